@@ -10,6 +10,7 @@ import (
 	"legate/internal/catalog/format"
 	"legate/internal/catalog/pack"
 	"legate/internal/config"
+	"legate/internal/product"
 )
 
 // The levels, from the nearest.
@@ -50,29 +51,35 @@ func (p place) scope() string {
 	return p.level
 }
 
-// hostPlaces lists where other products keep their files, in a project and
-// under the home folder.
-var hostPlaces = []struct {
-	kind                 kind
-	label, project, home string
-	parse                format.Parser
-}{
-	{roles, "claude", ".claude/agents", ".claude/agents", format.ForeignRole},
-	{roles, "opencode", ".opencode/agents", ".config/opencode/agents", format.ForeignRole},
-	{roles, "opencode-agent", ".opencode/agent", ".config/opencode/agent", format.ForeignRole},
-	{roles, "opencode.json", "opencode.json", ".config/opencode/opencode.json", format.OpenCodeConfig},
-	{roles, "opencode.jsonc", "opencode.jsonc", ".config/opencode/opencode.jsonc", format.OpenCodeConfig},
-	{roles, "gemini", ".gemini/agents", ".gemini/agents", format.ForeignRole},
-	{roles, "codex.toml", ".codex/config.toml", ".codex/config.toml", format.CodexConfig},
-	{roles, "codex", ".codex/agents", ".codex/agents", format.ForeignRole},
-	{roles, "codebuddy", ".codebuddy/agents", ".codebuddy/agents", format.ForeignRole},
-	{skills, "agents", ".agents/skills", ".agents/skills", format.Skill},
-	{skills, "claude", ".claude/skills", ".claude/skills", format.Skill},
-	{skills, "opencode", ".opencode/skills", ".config/opencode/skills", format.Skill},
-	{skills, "gemini", ".gemini/skills", ".gemini/skills", format.Skill},
-	{skills, "codex", ".codex/skills", ".codex/skills", format.Skill},
-	{skills, "codebuddy", ".codebuddy/skills", ".codebuddy/skills", format.Skill},
-	{skills, "dsh", ".dsh/skills", ".dsh/skills", format.Skill},
+// hostPlaces lists where other products keep their files. Of two items with one name, the earlier place's wins.
+func hostPlaces() []product.Place {
+	places := []product.Place{{Holds: product.SkillFolders, Label: "agents", Project: ".agents/skills", User: "~/.agents/skills"}}
+	first := []string{"claude", "opencode", "gemini"}
+	for _, name := range first {
+		places = append(places, product.Named(name).Places...)
+	}
+	for _, p := range product.All() {
+		if !slices.Contains(first, p.Name) {
+			places = append(places, p.Places...)
+		}
+	}
+	return places
+}
+
+// holding returns p with the kind and the parser of the content.
+func (p place) holding(content product.Content) place {
+	p.kind = roles
+	switch content {
+	case product.SkillFolders:
+		p.kind, p.parse = skills, format.Skill
+	case product.OpenCodeConfig:
+		p.parse = format.OpenCodeConfig
+	case product.CodexConfig:
+		p.parse = format.CodexConfig
+	case product.RoleFiles:
+		p.parse = format.ForeignRole
+	}
+	return p
 }
 
 // allPlaces lists every place that applies in dir, the nearest first.
@@ -85,12 +92,9 @@ func allPlaces(paths config.Paths, dir string, packs []pack.Pack) []place {
 		}
 	}
 	places = append(places, ownPlaces(paths.Config, place{level: levelUser, label: "legate"})...)
-	for _, host := range hostPlaces {
-		if paths.Home != "" {
-			places = append(places, place{
-				kind: host.kind, path: filepath.Join(paths.Home, host.home), parse: host.parse,
-				level: levelUser, label: "~" + host.label, home: paths.Home,
-			})
+	for _, host := range hostPlaces() {
+		if own := host.User.Expand(paths.Home, func(string) string { return "" }); own != "" {
+			places = append(places, place{path: own, level: levelUser, label: "~" + host.Label, home: paths.Home}.holding(host.Holds))
 		}
 	}
 	for _, p := range packs {
@@ -113,11 +117,8 @@ func projectPlaces(dir, root, configDir string) []place {
 	if own := filepath.Join(dir, ".legate"); own != configDir {
 		places = ownPlaces(own, place{level: levelProject, label: path.Join(relative, ".legate"), root: root})
 	}
-	for _, host := range hostPlaces {
-		places = append(places, place{
-			kind: host.kind, path: filepath.Join(dir, host.project), parse: host.parse,
-			level: levelProject, label: path.Join(relative, host.label), root: root,
-		})
+	for _, host := range hostPlaces() {
+		places = append(places, place{path: filepath.Join(dir, host.Project), level: levelProject, label: path.Join(relative, host.Label), root: root}.holding(host.Holds))
 	}
 	return places
 }

@@ -37,6 +37,10 @@ type Traits struct {
 	SelfEnforced bool
 	// Remote is set when no local process does the work, so no local sandbox applies.
 	Remote bool
+	// Product names the agent's row in package product, if it has one.
+	Product string
+	// Env holds the variables that the config gives the agent, over the caller's.
+	Env []string
 	// Writable is the agent's own state. A path that ends in a separator is a
 	// folder, and is created if it is missing.
 	Writable []string

@@ -31,7 +31,7 @@ func (h mcpHost) run(ctx context.Context, program string, args []string, dir str
 		return nil
 	}
 	return fmt.Errorf("`%s mcp add` failed (%w): %s. Check that %s runs and is up to date",
-		h.name, cmp.Or(ctx.Err(), err), api.Line(string(output), 600), h.name)
+		h.Program, cmp.Or(ctx.Err(), err), api.Line(string(output), 600), h.Program)
 }
 
 // isBatchFile spots npm's shims on Windows, whose arguments cmd.exe would interpret.

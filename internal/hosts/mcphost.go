@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/product"
 )
 
 // entryName is legate's key among a host's servers.
@@ -22,14 +24,8 @@ const entryName = "legate"
 // do: change an entry and keep the user's additions to it, or work once the
 // host is gone.
 type mcpHost struct {
-	// name is also the host's program.
-	name, title string
-	// files lists where the user's settings may be, in the order that the host tries them.
-	files  func(home string) []string
-	format format
-	// section holds the servers, and envKey an entry's variables.
-	section, envKey string
-	// entry gives the keys that legate sets, apart from envKey.
+	product.Product
+	// entry gives the keys that legate sets, apart from its variables.
 	entry func(config.Paths, Server) table
 	// add gives the arguments of the host's own command.
 	add func(Server) []string
@@ -39,11 +35,21 @@ type mcpHost struct {
 	adapt func(config.Paths, Server) (Server, []string)
 }
 
-func (h mcpHost) Name() string { return h.name }
+func (h mcpHost) Name() string { return h.Product.Name }
+
+// files lists where the user's settings may be, in the order that the host tries them.
+func (h mcpHost) files(home string) []string { return product.ExpandAll(h.MCP.Paths, home, os.Getenv) }
+
+func (h mcpHost) format() format {
+	if strings.HasSuffix(string(h.MCP.Paths[0]), ".toml") {
+		return tomlFormat{}
+	}
+	return jsonFormat{}
+}
 
 func (h mcpHost) Info(paths config.Paths) Info {
-	_, missing := exec.LookPath(h.name)
-	info := Info{Name: h.name, Title: h.title, Found: missing == nil}
+	_, missing := exec.LookPath(h.Program)
+	info := Info{Name: h.Name(), Title: h.Title, Found: missing == nil}
 	if file, err := h.open(paths); err == nil && startsLegate(file.entry()) {
 		info.Installed, info.Problem = true, h.problem(paths, file)
 	}
@@ -53,13 +59,13 @@ func (h mcpHost) Info(paths config.Paths) Info {
 // problem finds what has gone wrong with an entry since it was installed.
 func (h mcpHost) problem(paths config.Paths, file *settings) string {
 	command := commandOf(file.entry())
-	again := fmt.Sprintf("run `legate install %s` again", h.name)
+	again := fmt.Sprintf("run `legate install %s` again", h.Name())
 	if _, err := exec.LookPath(command[0]); err != nil {
 		return fmt.Sprintf("%s starts %s, which cannot be run: %s", file.path, command[0], again)
 	}
-	env, _ := file.entry()[h.envKey].(table)
+	env, _ := file.entry()[h.MCP.EnvKey].(table)
 	if saved := savedKeys(paths, env); h.addExpands && len(saved) > 0 {
-		return fmt.Sprintf("%s holds the value of %s, which `%s mcp add` or `remove` saved there: %s", file.path, strings.Join(saved, ", "), h.name, again)
+		return fmt.Sprintf("%s holds the value of %s, which `%s mcp add` or `remove` saved there: %s", file.path, strings.Join(saved, ", "), h.Program, again)
 	}
 	return ""
 }
@@ -89,20 +95,20 @@ func (h mcpHost) Install(paths config.Paths, server Server) (Plan, error) {
 		return Plan{}, err
 	}
 	edit := func(context.Context) error { return h.edit(paths, server) }
-	program, missing := exec.LookPath(h.name)
+	program, missing := exec.LookPath(h.Program)
 	if missing != nil {
-		plan.Notes = append(plan.Notes, h.name+" is not on PATH. "+h.title+" will find the entry when it starts.")
+		plan.Notes = append(plan.Notes, h.Program+" is not on PATH. "+h.Title+" will find the entry when it starts.")
 	} else {
-		plan.Notes = append(plan.Notes, "Restart "+h.title+" to load the tools.")
+		plan.Notes = append(plan.Notes, "Restart "+h.Title+" to load the tools.")
 	}
-	exposes := h.addExpands && strings.Contains(fmt.Sprint(file.values[h.section]), "$")
+	exposes := h.addExpands && strings.Contains(fmt.Sprint(file.values[h.MCP.Section]), "$")
 	if old != nil || missing != nil || exposes || isBatchFile(program) {
 		command := commandLine(server.Program, server.Args)
-		plan.Steps = []Step{{fmt.Sprintf("set %s.%s in %s to start %s", h.section, entryName, file.path, command), edit}}
+		plan.Steps = []Step{{fmt.Sprintf("set %s.%s in %s to start %s", h.MCP.Section, entryName, file.path, command), edit}}
 		return plan, nil
 	}
 	args := h.add(server)
-	plan.Steps = []Step{{"run " + commandLine(h.name, args), func(ctx context.Context) error {
+	plan.Steps = []Step{{"run " + commandLine(h.Program, args), func(ctx context.Context) error {
 		return h.run(ctx, program, args, filepath.Dir(file.path))
 	}}}
 	if changes[passedKey] != nil {
@@ -127,7 +133,7 @@ func (h mcpHost) edit(paths config.Paths, server Server) error {
 func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
 	var plan Plan
 	for _, path := range h.files(paths.Home) {
-		file, err := readSettings(path, h.format, h.section)
+		file, err := readSettings(path, h.format(), h.MCP.Section)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -142,7 +148,7 @@ func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
 			return Plan{}, err
 		}
 		plan.Steps = append(plan.Steps, Step{
-			fmt.Sprintf("remove %s.%s from %s", h.section, entryName, path),
+			fmt.Sprintf("remove %s.%s from %s", h.MCP.Section, entryName, path),
 			func(context.Context) error { return file.save(text) },
 		})
 	}
@@ -153,13 +159,16 @@ func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
 func (h mcpHost) open(paths config.Paths) (*settings, error) {
 	var best *settings
 	for _, path := range h.files(paths.Home) {
-		file, err := readSettings(path, h.format, h.section)
+		file, err := readSettings(path, h.format(), h.MCP.Section)
 		if err != nil {
 			return nil, err
 		}
 		if best == nil || file.entry() != nil || !best.exists && file.exists {
 			best = file
 		}
+	}
+	if best == nil {
+		return nil, api.Errorf(api.InvalidInput, "the settings of %s cannot be found: set HOME", h.Title)
 	}
 	return best, nil
 }
@@ -168,7 +177,7 @@ func (h mcpHost) open(paths config.Paths) (*settings, error) {
 // the user added to its variables is kept.
 func (h mcpHost) changes(paths config.Paths, server Server, old table) table {
 	entry, env := h.entry(paths, server), table{}
-	oldEnv, _ := old[h.envKey].(table)
+	oldEnv, _ := old[h.MCP.EnvKey].(table)
 	for name, value := range oldEnv {
 		if !slices.Contains(locators, name) {
 			env[name] = value
@@ -177,7 +186,7 @@ func (h mcpHost) changes(paths config.Paths, server Server, old table) table {
 	for name, value := range server.Env {
 		env[name] = value
 	}
-	entry[h.envKey] = env
+	entry[h.MCP.EnvKey] = env
 	if needed, ok := entry[passedKey].([]any); ok {
 		passed, _ := old[passedKey].([]any)
 		for _, name := range needed {

@@ -1,21 +1,16 @@
 package hosts
 
 import (
-	"cmp"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"legate/internal/config"
+	"legate/internal/product"
 )
 
 func claude() mcpHost {
 	return mcpHost{
-		name: "claude", title: "Claude Code", format: jsonFormat{}, section: "mcpServers", envKey: "env",
-		files: func(home string) []string {
-			return []string{filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json")}
-		},
+		Product: product.Named("claude"),
 		entry: func(_ config.Paths, s Server) table {
 			return table{"type": "stdio", "command": s.Program, "args": list(s.Args)}
 		},
@@ -27,10 +22,7 @@ func claude() mcpHost {
 
 func codex() mcpHost {
 	return mcpHost{
-		name: "codex", title: "Codex", format: tomlFormat{}, section: "mcp_servers", envKey: "env",
-		files: func(home string) []string {
-			return []string{filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")}
-		},
+		Product: product.Named("codex"),
 		entry: func(paths config.Paths, s Server) table {
 			return table{"command": s.Program, "args": list(s.Args), passedKey: list(agentVariables(paths))}
 		},
@@ -44,11 +36,8 @@ func codex() mcpHost {
 
 func gemini() mcpHost {
 	return mcpHost{
-		name: "gemini", title: "Gemini CLI", format: jsonFormat{}, section: "mcpServers", envKey: "env",
-		files: func(home string) []string {
-			return []string{filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "settings.json")}
-		},
-		entry: func(_ config.Paths, s Server) table { return table{"command": s.Program, "args": list(s.Args)} },
+		Product: product.Named("gemini"),
+		entry:   func(_ config.Paths, s Server) table { return table{"command": s.Program, "args": list(s.Args)} },
 		add: func(s Server) []string {
 			return slices.Concat([]string{"mcp", "add", "-s", "user", entryName, s.Program}, envFlags("-e", s), []string{"--"}, s.Args)
 		},
@@ -58,11 +47,7 @@ func gemini() mcpHost {
 
 func opencode() mcpHost {
 	return mcpHost{
-		name: "opencode", title: "OpenCode", format: jsonFormat{}, section: "mcp", envKey: "environment",
-		files: func(home string) []string {
-			dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
-			return []string{filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
-		},
+		Product: product.Named("opencode"),
 		entry: func(_ config.Paths, s Server) table {
 			return table{"type": "local", "command": list(append([]string{s.Program}, s.Args...))}
 		},

@@ -9,6 +9,8 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver/agents"
+	codexdriver "legate/internal/driver/codex"
+	"legate/internal/product"
 )
 
 // passedKey lists the variables that Codex hands to a server. It withholds all others.
@@ -18,14 +20,13 @@ const passedKey = "env_vars"
 // keys, the usual variables, and any other of a vendor's that is set now. With
 // the child's token among them, a Codex that legate started stays that child.
 func agentVariables(paths config.Paths) []string {
-	names := slices.Concat(agentKeys(paths), []string{api.EnvSocket, api.EnvToken}, strings.Fields(`
-		ANTHROPIC_BASE_URL CLAUDE_CONFIG_DIR OPENAI_BASE_URL CODEX_HOME GEMINI_CLI_HOME GOOGLE_GEMINI_BASE_URL
-		CODEBUDDY_BASE_URL CODEBUDDY_BIN DEEPSEEK_BASE_URL XDG_CACHE_HOME XDG_DATA_HOME
-		HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE`))
-	vendors := []string{"ANTHROPIC", "CLAUDE", "CODEBUDDY", "DEEPSEEK", "GEMINI", "GOOGLE", "OPENAI", "OPENCODE"}
+	names := slices.Concat(agentKeys(paths), product.Collect(func(p product.Product) []string { return p.Variables }),
+		[]string{api.EnvSocket, api.EnvToken},
+		strings.Fields("HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE"))
+	prefixes := product.Collect(func(p product.Product) []string { return p.Prefixes })
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if vendor, _, ok := strings.Cut(name, "_"); ok && slices.Contains(vendors, vendor) {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			names = append(names, name)
 		}
 	}
@@ -40,17 +41,8 @@ func agentKeys(paths config.Paths) []string {
 	if err != nil {
 		cfg = &config.Config{}
 	}
-	names := agents.Keys(cfg)
-	if file, err := codex().open(paths); err == nil {
-		providers, _ := file.values["model_providers"].(table)
-		for _, value := range providers {
-			provider, _ := value.(table)
-			if name, ok := provider["env_key"].(string); ok {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+	codexConfig := (product.Named("codex").Home + "/config.toml").Expand(paths.Home, os.Getenv)
+	return append(agents.Keys(cfg), codexdriver.ProviderKeys(codexConfig)...)
 }
 
 // withKeyReferences names the keys that are set now, in the form that Gemini

@@ -6,16 +6,14 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/product"
 )
 
-// hostMarks tell a program that it runs inside some host, which a child does not.
-var hostMarks = []string{
-	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID",
-	"CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_PROJECT_DIR",
-	"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID", "CODEX_CI",
-	"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "OPENCODE", "OPENCODE_PID", "CODEBUDDY_PROJECT_DIR",
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", // a git hook's
-	api.EnvSocket, api.EnvToken,
+// hostMarks names the variables that tell a program that it runs inside some host, which a child does not.
+func hostMarks() []string {
+	return append(product.Collect(func(p product.Product) []string { return p.Marks }),
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", // a git hook's
+		api.EnvSocket, api.EnvToken)
 }
 
 // volatile variables differ between one user's shells without mattering to an agent.
@@ -27,12 +25,12 @@ var volatile = []string{
 // ChildEnv returns the caller's environment without the marks of its host and
 // the withheld variables, which are other agents' keys.
 func ChildEnv(env, withheld []string) []string {
-	return without(env, slices.Concat(hostMarks, withheld))
+	return without(env, slices.Concat(hostMarks(), withheld))
 }
 
 // Fingerprint is equal for two environments that one process can serve.
 func Fingerprint(env []string) [sha256.Size]byte {
-	stable := without(env, slices.Concat(hostMarks, volatile))
+	stable := without(env, slices.Concat(hostMarks(), volatile))
 	slices.Sort(stable)
 	return sha256.Sum256([]byte(strings.Join(stable, "\x00")))
 }

@@ -3,8 +3,8 @@
 package acp
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"legate/internal/api"
 	"legate/internal/driver"
@@ -28,8 +28,9 @@ const (
 // Preset describes one agent. Only Program is required.
 type Preset struct {
 	stdio.Program
+	// Traits says what the agent can do. Its product's row gives the rest.
 	Traits driver.Traits
-	// Login tells the user how to log in, as in "run `agent login`".
+	// Login tells the user how to log in, for an agent that has no such row.
 	Login string
 	// Check is driver.Driver's. Without one, a tool list gets a notice.
 	Check func(driver.Spec) ([]api.Notice, error)
@@ -66,16 +67,16 @@ type Launch struct {
 
 // New returns the driver of a preset.
 func New(preset Preset) driver.Driver {
-	preset.Traits.Writable = slices.Concat(preset.Traits.Writable, preset.Writable)
+	preset.Traits = preset.Program.Traits(preset.Traits)
 	return &agent{preset}
 }
 
-// Plain returns the driver of an agent of which only the protocol is known.
+// Plain returns the driver of an agent that needs nothing beyond the protocol.
 // Whether it takes images shows once it runs, and it may well search the web.
 func Plain(program stdio.Program) driver.Driver {
 	return New(Preset{
 		Program: program,
-		Traits:  driver.Traits{Images: true, WebSearch: true, AnyKey: true},
+		Traits:  driver.Traits{Images: true, WebSearch: true, AnyKey: program.Product.Name == ""},
 		Login:   "log in with its own command, or set its API key",
 	})
 }
@@ -103,7 +104,7 @@ func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher
 			return nil, err
 		}
 	}
-	link, err := stdio.Start(launch, a.preset.With(spec.Dir, plan.Args, plan.Env), a.preset.Name, a.preset.Login)
+	link, err := stdio.Start(launch, a.preset.With(spec.Dir, plan.Args, plan.Env), a.preset.Name, cmp.Or(a.preset.Product.Login, a.preset.Login))
 	if err != nil {
 		return nil, err
 	}

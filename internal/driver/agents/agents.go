@@ -11,7 +11,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
-	"legate/internal/driver/stdio"
+	"legate/internal/product"
 )
 
 // Agent is an agent that can be used. Model and Effort are the config's defaults.
@@ -62,10 +62,10 @@ func List(cfg *config.Config, env []string) []api.AgentInfo {
 		}
 		infos[i] = api.AgentInfo{
 			Name: e.name, Type: e.Type, Available: err == nil, Default: e.name == chosen.name,
-			Path: path, Models: e.models, Efforts: e.efforts,
+			Path: path, Models: e.product.Models, Efforts: e.product.Efforts,
 		}
-		if e.Model != "" && !slices.Contains(e.models, e.Model) {
-			infos[i].Models = slices.Concat([]string{e.Model}, e.models)
+		if e.Model != "" && !slices.Contains(e.product.Models, e.Model) {
+			infos[i].Models = slices.Concat([]string{e.Model}, e.product.Models)
 		}
 		if err != nil {
 			infos[i].Problem = err.Error()
@@ -76,13 +76,7 @@ func List(cfg *config.Config, env []string) []api.AgentInfo {
 
 // Keys returns every variable that holds a known agent's key.
 func Keys(cfg *config.Config) []string {
-	var keys []string
-	for _, p := range slices.Concat(programPresets(), apiPresets()) {
-		keys = append(keys, p.APIKeyEnv)
-		if p.driver != nil {
-			keys = append(keys, p.driver(stdio.Program{}).Traits().Keys...)
-		}
-	}
+	keys := product.Collect(func(p product.Product) []string { return p.Keys })
 	for _, declared := range cfg.Agents {
 		keys = append(keys, declared.APIKeyEnv)
 	}
@@ -92,7 +86,7 @@ func Keys(cfg *config.Config) []string {
 
 // known returns the presets as the config adjusts them, and the declared agents.
 func known(cfg *config.Config) []entry {
-	programs, apis := entries(programPresets()), entries(apiPresets())
+	programs, apis := presets()
 	var declared []entry
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
 		own := cfg.Agents[name]

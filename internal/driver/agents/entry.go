@@ -9,37 +9,32 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
-	"legate/internal/driver/acp"
 	"legate/internal/driver/builtin"
 	"legate/internal/driver/stdio"
 	"legate/internal/proc"
+	"legate/internal/product"
 )
 
-// entry is a known agent: a preset, with what the config says over it.
+// entry is a known agent: a product, with what the config says over it.
 type entry struct {
-	preset
+	name string
+	config.Agent
+	product  product.Product
 	adjusted bool
 }
 
-func entries(presets []preset) []entry {
-	all := make([]entry, len(presets))
-	for i, p := range presets {
-		all[i].preset = p
-	}
-	return all
-}
-
-// declare makes an entry of an agent from the config. It builds on the preset
+// declare makes an entry of an agent from the config. It builds on the product
 // of its type or, in ACP, on that of its program.
 func declare(name string, own config.Agent) entry {
-	e := entry{preset: preset{driver: acp.Plain}, adjusted: true}
-	own.Type = cmp.Or(own.Type, typeACP)
-	for _, p := range programPresets() {
-		if p.Type == own.Type && (p.Type != typeACP || len(own.Command) > 0 && p.program == programName(own.Command[0])) {
-			e.preset = p
+	own.Type = cmp.Or(own.Type, product.TypeACP)
+	e := entry{name: name, Agent: own, adjusted: true}
+	programs, _ := presets()
+	for _, p := range programs {
+		if p.Type == own.Type && (p.Type != product.TypeACP || len(own.Command) > 0 && p.product.Program == programName(own.Command[0])) {
+			e.product = p.product
 		}
 	}
-	e.name, e.aliases, e.Agent = name, nil, own
+	e.product.Aliases = nil
 	return e
 }
 
@@ -53,7 +48,7 @@ func (e entry) adjust(own config.Agent) entry {
 		return declare(e.name, own)
 	}
 	if own.BaseURL != "" {
-		e.urlVariable = ""
+		e.product.URLVariable = ""
 	}
 	own.Type, own.Model = e.Type, cmp.Or(own.Model, e.Model)
 	own.BaseURL, own.APIKeyEnv = cmp.Or(own.BaseURL, e.BaseURL), cmp.Or(own.APIKeyEnv, e.APIKeyEnv)
@@ -62,13 +57,13 @@ func (e entry) adjust(own config.Agent) entry {
 }
 
 func (e entry) goesBy(alias string) bool {
-	return slices.Contains(e.aliases, strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(alias)))
+	return slices.Contains(e.product.Aliases, strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(alias)))
 }
 
-// idleKey returns a key that is set although the agent's type would ignore it,
+// ignoredKey returns a key that is set although the agent's type would ignore it,
 // so that no task goes to another address than the user meant.
-func (e entry) idleKey() (key, fix string) {
-	if e.Type == typeOpenAI || e.Type == typeAnthropic {
+func (e entry) ignoredKey() (key, fix string) {
+	if e.Type == product.TypeOpenAI || e.Type == product.TypeAnthropic {
 		if len(e.Command) > 0 {
 			return "command", "remove it, or set type to acp"
 		}
@@ -88,22 +83,22 @@ func (e entry) idleKey() (key, fix string) {
 // resolve finds the agent in an environment. where is its program or its API's address.
 func (e entry) resolve(env []string) (agent Agent, where string, err error) {
 	agent = Agent{Name: e.name, Type: e.Type, Model: e.Model, Effort: e.Effort}
-	program := stdio.Program{Name: e.name, CallerEnv: env, Writable: e.Writable}
+	program := stdio.Program{Name: e.name, Product: e.product, CallerEnv: env, Writable: e.Writable}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		program.Env = append(program.Env, name+"="+e.Env[name])
 	}
 	env = slices.Concat(env, program.Env)
-	if key, fix := e.idleKey(); key != "" {
+	if key, fix := e.ignoredKey(); key != "" {
 		return Agent{}, "", api.Errorf(api.InvalidInput, "agents.%s.%s in config.yaml has no effect on an agent of type %s: %s", e.name, key, e.Type, fix)
 	}
 	switch e.Type {
-	case typeOpenAI, typeAnthropic:
-		e.BaseURL = cmp.Or(proc.Getenv(env, e.urlVariable), e.BaseURL)
+	case product.TypeOpenAI, product.TypeAnthropic:
+		e.BaseURL = cmp.Or(proc.Getenv(env, e.product.URLVariable), e.BaseURL)
 		where = e.BaseURL
 		agent.Driver, err = builtin.New(e.name, e.Agent, env)
-	case typeClaude, typeCodex, typeCodeBuddy, typeACP:
+	case product.TypeClaude, product.TypeCodex, product.TypeCodeBuddy, product.TypeACP:
 		if program.Command, where, err = e.locate(env); err == nil {
-			agent.Driver = e.driver(program)
+			agent.Driver = newDriver(program)
 		}
 	default:
 		err = api.Errorf(api.InvalidInput, "agent %s has the unknown type %q: use claude, codex, codebuddy, acp, openai or anthropic", e.name, e.Type)

@@ -21,35 +21,35 @@ func (e entry) locate(env []string) (command []string, path string, err error) {
 		}
 		return slices.Concat([]string{path}, e.Command[1:]), path, nil
 	}
-	if e.program == "" {
-		var presets []string
-		for _, p := range slices.Concat(programPresets(), apiPresets()) {
-			presets = append(presets, p.name)
+	if e.product.Program == "" {
+		var names []string
+		for _, p := range slices.Concat(presets()) {
+			names = append(names, p.name)
 		}
-		return nil, "", api.Errorf(api.AgentUnavailable, "agent %s has no command%s: set agents.%s.command in config.yaml", e.name, api.Suggest(e.name, presets), e.name)
+		return nil, "", api.Errorf(api.AgentUnavailable, "agent %s has no command%s: set agents.%s.command in config.yaml", e.name, api.Suggest(e.name, names), e.name)
 	}
 	// The variable comes first: whoever sets it means that program and no other.
-	if named := proc.Getenv(env, e.binVariable); named != "" {
+	if named := proc.Getenv(env, e.product.ProgramVariable); named != "" {
 		if path, err = proc.LookPath(named, env); err == nil {
 			return []string{path}, path, nil
 		}
 		if isFile(named) {
 			return e.throughNode(named, env)
 		}
-		return nil, "", api.Errorf(api.AgentUnavailable, "%s names %q, which was not found: correct or unset it", e.binVariable, named)
+		return nil, "", api.Errorf(api.AgentUnavailable, "%s names %q, which was not found: correct or unset it", e.product.ProgramVariable, named)
 	}
-	if path, err = proc.LookPath(e.program, env); err == nil {
+	if path, err = proc.LookPath(e.product.Program, env); err == nil {
 		return []string{path}, path, nil
 	}
-	if e.script != "" {
+	if e.product.Script != "" {
 		for _, root := range npmRoots(env) {
-			if script := filepath.Join(root, e.npm, e.script); isFile(script) {
+			if script := filepath.Join(root, e.product.NPM, e.product.Script); isFile(script) {
 				return e.throughNode(script, env)
 			}
 		}
 	}
 	return nil, "", api.Errorf(api.AgentUnavailable, "%s is not on PATH: install it with `npm install -g %s`, or set agents.%s.command in config.yaml",
-		e.program, e.npm, e.name)
+		e.product.Program, e.product.NPM, e.name)
 }
 
 func (e entry) throughNode(script string, env []string) (command []string, path string, err error) {
@@ -67,23 +67,23 @@ func npmRoots(env []string) []string {
 	prefixes := []string{
 		cmp.Or(caller.Getenv("npm_config_prefix"), caller.Getenv("NPM_CONFIG_PREFIX")),
 		npmrcPrefix(caller),
-		stdio.Under(caller.Getenv("APPDATA"), "npm"),
+		filepath.Join(caller.Getenv("APPDATA"), "npm"),
 	}
 	if node, err := proc.LookPath("node", env); err == nil {
 		prefixes = append(prefixes, filepath.Dir(filepath.Dir(node)), filepath.Dir(node))
 	}
 	var roots []string
 	for _, prefix := range prefixes {
-		roots = append(roots, stdio.Within(prefix, "lib/node_modules", "node_modules")...)
+		roots = append(roots, filepath.Join(prefix, "lib", "node_modules"), filepath.Join(prefix, "node_modules"))
 	}
 	return slices.DeleteFunc(roots, func(root string) bool { return !filepath.IsAbs(root) })
 }
 
 func npmrcPrefix(caller stdio.Program) string {
-	npmrc, _ := os.ReadFile(caller.Folder("NPM_CONFIG_USERCONFIG", ".npmrc"))
+	npmrc, _ := os.ReadFile(caller.Path("${NPM_CONFIG_USERCONFIG:-~/.npmrc}"))
 	for line := range strings.Lines(strings.TrimPrefix(string(npmrc), "\ufeff")) {
 		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "prefix" {
-			home := caller.Folder("")
+			home := caller.Path("~")
 			return strings.NewReplacer("~/", home+"/", "${HOME}", home).Replace(strings.Trim(strings.TrimSpace(value), `"'`))
 		}
 	}

@@ -6,11 +6,10 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/driver"
-	"legate/internal/driver/stdio"
 )
 
 func TestCommandLine(t *testing.T) {
-	claude, buddy := New(stdio.Program{}).(*agent), NewCodeBuddy(stdio.Program{}).(*agent)
+	claude, buddy := &agent{}, &agent{codeBuddy: true}
 	for name, tc := range map[string]struct {
 		agent      *agent
 		spec       driver.Spec

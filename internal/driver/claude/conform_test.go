@@ -18,5 +18,5 @@ func TestConforms(t *testing.T) { drivertest.Conform(t, fake) }
 func TestWithstandsFaults(t *testing.T) { drivertest.Withstand(t, fake) }
 
 func TestCodeBuddyConforms(t *testing.T) {
-	drivertest.Conform(t, drivertest.Fake("claude", NewCodeBuddy))
+	drivertest.Conform(t, drivertest.Fake("codebuddy", New))
 }

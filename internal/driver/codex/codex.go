@@ -17,43 +17,30 @@ import (
 	"legate/internal/proc"
 )
 
-// Efforts are those of any of Codex's models. The provider refuses one that its model lacks.
-var Efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"}
-
-const login = "run `codex login`, or set the key of the model provider in Codex's config.toml"
-
 // maxMessage is just under the 1,048,576 characters that Codex accepts.
 const maxMessage = 1_000_000
 
-type agent struct {
-	stdio.Program
-	state string
-}
+type agent struct{ stdio.Program }
 
 // New returns the driver of Codex.
-func New(program stdio.Program) driver.Driver {
-	return &agent{Program: program, state: program.Folder("CODEX_HOME", ".codex")}
-}
+func New(program stdio.Program) driver.Driver { return &agent{program} }
 
 func (a *agent) Traits() driver.Traits {
-	return driver.Traits{
+	return a.Program.Traits(driver.Traits{
 		Fork: true, Schema: true, Images: true, WebSearch: true, SelfEnforced: true,
-		Writable:      slices.Concat(stdio.Within(a.state, "/"), a.Writable),
-		Guarded:       stdio.Within(a.state, "config.toml", "hooks.json", "rules/", "agents/", "AGENTS.md"),
-		Keys:          append(a.providerKeys(), "OPENAI_API_KEY", "CODEX_API_KEY"),
-		ResumeCommand: func(conversation string) string { return "codex resume " + conversation },
-	}
+		Keys: ProviderKeys(a.Path(a.Product.Home + "/config.toml")),
+	})
 }
 
-// providerKeys returns the variables of the model providers that the user gave
-// Codex. A config that cannot be read is for Codex to report.
-func (a *agent) providerKeys() []string {
+// ProviderKeys names the key variables of the model providers in a config.toml
+// of Codex's. A file that cannot be read has none, and is for Codex to report.
+func ProviderKeys(configFile string) []string {
 	var config struct {
 		Providers map[string]struct {
 			Key string `toml:"env_key"`
 		} `toml:"model_providers"`
 	}
-	text, _ := os.ReadFile(stdio.Under(a.state, "config.toml"))
+	text, _ := os.ReadFile(configFile)
 	_ = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config)
 	var keys []string
 	for _, provider := range config.Providers {
@@ -66,18 +53,14 @@ func (a *agent) providerKeys() []string {
 }
 
 func (a *agent) Check(_ context.Context, spec driver.Spec) ([]api.Notice, error) {
-	if err := a.CheckEffort(spec.Effort, Efforts); err != nil {
+	if err := a.CheckEffort(spec.Effort, a.Product.Efforts); err != nil {
 		return nil, err
 	}
 	return unapplied(a.Name, spec), nil
 }
 
 func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher) (driver.Conversation, error) {
-	var args []string
-	if !slices.Contains(a.Command, "app-server") {
-		args = []string{"app-server"}
-	}
-	link, err := stdio.Start(launch, a.With(spec.Dir, args, nil), a.Name, login)
+	link, err := stdio.Start(launch, a.With(spec.Dir, nil, nil), a.Name, a.Product.Login)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"legate/internal/driver"
 	"legate/internal/driver/stdio"
 	"legate/internal/proc"
+	"legate/internal/product"
 )
 
 // patience bounds every wait. It is only spent on a failure.
@@ -29,11 +30,13 @@ type Subject struct {
 	Model string
 }
 
-// Fake returns a maker of subjects whose agent is a fake of the protocol.
-func Fake(protocol string, newDriver func(stdio.Program) driver.Driver) func(*testing.T) Subject {
+// Fake returns a maker of subjects whose agent is a fake of the named product, or of plain ACP for "acp".
+func Fake(name string, newDriver func(stdio.Program) driver.Driver) func(*testing.T) Subject {
+	row, _ := product.Find(name)
+	protocol := strings.Replace(name, "codebuddy", "claude", 1)
 	return func(t *testing.T) Subject {
 		env := []string{"HOME=" + t.TempDir(), "FAKE_AGENT_STATE=" + t.TempDir()}
-		return Subject{Driver: newDriver(stdio.Program{Name: "fake", Command: Command(protocol), CallerEnv: env}), Env: env, Model: "large"}
+		return Subject{Driver: newDriver(stdio.Program{Name: "fake", Product: row, Command: Command(protocol), CallerEnv: env}), Env: env, Model: "large"}
 	}
 }
 

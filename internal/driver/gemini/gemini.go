@@ -14,17 +14,12 @@ import (
 
 // New returns the driver of Gemini CLI.
 func New(program stdio.Program) driver.Driver {
-	state := stdio.Under(program.Folder("GEMINI_CLI_HOME"), ".gemini")
+	if slices.Contains(program.Command, "--experimental-acp") {
+		program.Product.Args = nil
+	}
 	return acp.New(acp.Preset{
 		Program: program,
-		Traits: driver.Traits{
-			Images: true, WebSearch: true, SelfEnforced: true,
-			Writable:      stdio.Within(state, "/"),
-			Guarded:       stdio.Within(state, "settings.json", "policies/", "extensions/", "agents/", "skills/", "commands/", "GEMINI.md", ".env"),
-			Keys:          []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
-			ResumeCommand: func(conversation string) string { return "gemini --resume " + conversation },
-		},
-		Login: "run `gemini` and sign in, or set a valid GEMINI_API_KEY",
+		Traits:  driver.Traits{Images: true, WebSearch: true, SelfEnforced: true},
 		Check: func(spec driver.Spec) ([]api.Notice, error) {
 			if spec.Effort != "" {
 				// It reads a thinking budget only from its settings files, and takes an extra one only from root.
@@ -53,9 +48,6 @@ func prepare(program stdio.Program, spec driver.Spec) (acp.Launch, error) {
 	}
 	// In a folder that it does not trust, it drops MCP servers without a word.
 	args := []string{"--skip-trust", "--approval-mode=default", "--admin-policy=" + path}
-	if !slices.Contains(program.Command, "--acp") && !slices.Contains(program.Command, "--experimental-acp") {
-		args = append(args, "--acp")
-	}
 	if spec.Model != "" {
 		args = append(args, "--model="+spec.Model)
 	}

@@ -4,7 +4,6 @@ package opencode
 import (
 	"cmp"
 	"crypto/rand"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,23 +15,9 @@ import (
 
 // New returns the driver of OpenCode.
 func New(program stdio.Program) driver.Driver {
-	settings := stdio.Under(program.Folder("XDG_CONFIG_HOME", ".config"), "opencode")
 	return acp.New(acp.Preset{
-		Program: program,
-		Traits: driver.Traits{
-			Fork: true, Images: true, WebSearch: true, SelfEnforced: true, AnyKey: true,
-			Writable: slices.Concat(
-				stdio.Within(settings, "/"),
-				stdio.Within(program.Folder("XDG_DATA_HOME", ".local", "share"), "opencode/"),
-				stdio.Within(program.Folder("XDG_STATE_HOME", ".local", "state"), "opencode/"),
-				stdio.Within(program.Folder("XDG_CACHE_HOME", ".cache"), "opencode/"),
-			),
-			Guarded: stdio.Within(settings, "opencode.json", "opencode.jsonc", "config.json", "AGENTS.md",
-				"plugin/", "plugins/", "tool/", "tools/", "agent/", "agents/", "skills/"),
-			Keys:          []string{"OPENCODE_API_KEY"},
-			ResumeCommand: func(conversation string) string { return "opencode --session " + conversation },
-		},
-		Login:         "run `opencode auth login`, or set the provider's API key",
+		Program:       program,
+		Traits:        driver.Traits{Fork: true, Images: true, WebSearch: true, SelfEnforced: true},
 		Check:         func(spec driver.Spec) ([]api.Notice, error) { return unapplied(program.Name, spec), nil },
 		Prepare:       func(spec driver.Spec) (acp.Launch, error) { return prepare(program, spec) },
 		MaxMessage:    stdio.MaxInline,
@@ -56,9 +41,6 @@ func prepare(program stdio.Program, spec driver.Spec) (acp.Launch, error) {
 			title := call.Get("title").Str // It is the tool's name while the call is pending.
 			return cmp.Or(standardNames[title], stdio.ServerTool(spec.MCPServers, "", title))
 		},
-	}
-	if !slices.Contains(program.Command, "acp") {
-		launch.Args = append([]string{"acp"}, launch.Args...)
 	}
 	if spec.Tools.Allow != nil && spec.Tools.Has(api.ToolWebSearch) {
 		launch.Env = append(launch.Env, "OPENCODE_ENABLE_EXA=1") // Otherwise only its own provider's models can search.

@@ -1,7 +1,6 @@
 package stdio
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/proc"
+	"legate/internal/product"
 )
 
 // Program is an agent's command, as found in one caller's environment.
@@ -18,6 +18,8 @@ type Program struct {
 	// Name is the agent's, for messages.
 	Name    string
 	Command []string
+	// Product is empty for an agent of which only the protocol is known.
+	Product product.Product
 	// Env holds the agent's own variables, which go over the caller's.
 	Env []string
 	// CallerEnv is only read, to find the agent's state and keys.
@@ -31,43 +33,34 @@ func (p Program) Getenv(name string) string {
 	return proc.Getenv(slices.Concat(p.CallerEnv, p.Env), name)
 }
 
-// Folder returns the folder that the variable names, or else the one at
-// underHome in the user's home folder. It is empty if neither is known.
-func (p Program) Folder(variable string, underHome ...string) string {
-	home := p.Getenv("HOME")
+// Path returns one of a product's paths as the agent will see it, or "" if its home folder is unknown.
+func (p Program) Path(path product.Path) string { return path.Expand(p.home(), p.Getenv) }
+
+func (p Program) home() string {
 	if runtime.GOOS == "windows" {
-		home = p.Getenv("USERPROFILE")
+		return p.Getenv("USERPROFILE")
 	}
-	return cmp.Or(p.Getenv(variable), Under(home, underHome...))
+	return p.Getenv("HOME")
 }
 
-// Under joins a path to a folder. It is empty if the folder is, so that an
-// unknown folder never turns into a relative path.
-func Under(folder string, path ...string) string {
-	if folder == "" {
-		return ""
+// Traits adds what the product's row says to what the driver can do.
+func (p Program) Traits(can driver.Traits) driver.Traits {
+	can.Product, can.Env = p.Product.Name, p.Env
+	can.Writable = slices.Concat(product.ExpandAll(p.Product.State, p.home(), p.Getenv), p.Writable)
+	can.Guarded = product.ExpandAll(p.Product.Guarded, p.home(), p.Getenv)
+	can.Keys, can.AnyKey = slices.Concat(can.Keys, p.Product.Keys), can.AnyKey || p.Product.AnyKey
+	if p.Product.Resume != "" {
+		can.ResumeCommand = func(conversation string) string { return p.Product.Resume + " " + conversation }
 	}
-	return filepath.Join(append([]string{folder}, path...)...)
+	return can
 }
 
-// Within returns the paths of the names in a folder, or none if the folder is
-// unknown. A name that ends in "/" keeps that mark of a folder; "/" is the folder itself.
-func Within(folder string, names ...string) []string {
-	if folder == "" {
-		return nil
-	}
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = filepath.Join(folder, name)
-		if strings.HasSuffix(name, "/") {
-			paths[i] += string(filepath.Separator)
-		}
-	}
-	return paths
-}
-
-// With returns the command that starts the agent in dir, with more arguments and variables.
+// With returns the command that starts the agent in dir, with more arguments
+// and variables. It adds the product's own, unless the user's command has them.
 func (p Program) With(dir string, args, env []string) proc.Command {
+	if own := p.Product.Args; len(own) > 0 && !slices.Contains(p.Command[1:], own[0]) {
+		args = slices.Concat(own, args)
+	}
 	return proc.Command{Argv: slices.Concat(p.Command, args), Dir: dir, Env: slices.Concat(p.Env, env)}
 }
 
