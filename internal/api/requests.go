@@ -84,6 +84,12 @@ type RunRequest struct {
 	MaxTokens  int64           `json:"max_tokens,omitempty"`
 	NoAsk      bool            `json:"no_ask,omitempty"`
 	Strict     bool            `json:"strict,omitempty"`
+	// From starts a worktree from this branch or commit, not from the caller's files.
+	From string `json:"from,omitempty"`
+	// Apply gives the child a worktree, and applies it if the first turn is done.
+	Apply bool `json:"apply,omitempty"`
+	// In puts the child in the checkout of this other child.
+	In string `json:"in,omitempty"`
 	// On places the child on a worker with this label, or on "any".
 	On string `json:"on,omitempty"`
 	// History holds the caller's completed turns when Fork is ForkParent.

@@ -87,6 +87,8 @@ type Result struct {
 	Title string `json:"title,omitempty"`
 	// Worktree is the child's own checkout, until it is discarded.
 	Worktree string `json:"worktree,omitempty"`
+	// Work says where the child's changes are now, whichever turn made them.
+	Work Work `json:"work,omitempty"`
 	// Machine names the worker that holds the conversation.
 	Machine string `json:"machine,omitempty"`
 	// ResumeCommand opens the conversation in the agent's own CLI.
@@ -138,14 +140,6 @@ type UsageRow struct {
 	Role    string `json:"role"`
 	Runs    int64  `json:"runs"`
 	Usage   Usage  `json:"usage"`
-}
-
-// Changes describes a worktree's unapplied work, or what apply or discard did with it.
-type Changes struct {
-	ID    string   `json:"id"`
-	Files []string `json:"changed_files"`
-	// Diff is a git patch, given by diff alone.
-	Diff string `json:"diff,omitempty"`
 }
 
 // Pruned reports what prune removed, and what it kept for its unapplied work.
