@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -53,6 +55,7 @@ func (in *input) read(r *reader, flags *turnFlags) error {
 		}
 		in.message = string(text)
 	}
+	in.message = string(escapeInvalid([]byte(in.message)))
 	for _, path := range flags.files {
 		file, err := r.attachment(path)
 		if err != nil {
@@ -115,7 +118,11 @@ func (r *reader) attachment(path string) (api.Attachment, error) {
 		return api.Attachment{Name: sourceName(path), MediaType: mediaType, Data: data}, nil
 	}
 	text, err := asText(path, data)
-	return api.Attachment{Name: sourceName(path), Data: text}, err
+	name := sourceName(path)
+	if !utf8.Valid(text) {
+		name += " (bytes that are not UTF-8 are escaped in hex)"
+	}
+	return api.Attachment{Name: name, Data: escapeInvalid(text)}, err
 }
 
 func (r *reader) json(path string) (value json.RawMessage, err error) {
@@ -131,11 +138,30 @@ func (r *reader) json(path string) (value json.RawMessage, err error) {
 }
 
 func asText(path string, data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
 		return nil, api.Errorf(api.InvalidInput, "%s is not text: --file takes text or a PNG, JPEG, GIF or WebP image; name any other file in the task", sourceName(path))
 	}
 	return text, nil
+}
+
+// escapeInvalid writes each byte that is not UTF-8 as \xNN. An agent takes only
+// UTF-8, and U+FFFD in their place would hide which bytes they were.
+func escapeInvalid(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	var escaped []byte
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			escaped = fmt.Appendf(escaped, `\x%02X`, text[0])
+		} else {
+			escaped = append(escaped, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return escaped
 }
 
 func unreadable(path string, err error) error {

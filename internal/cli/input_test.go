@@ -39,6 +39,13 @@ func TestAttachmentsAreTextOrImages(t *testing.T) {
 	}
 }
 
+func TestBytesThatAreNotUTF8ReachTheAgent(t *testing.T) {
+	file, err := piped([]byte("na\xefve \uFFFD é\n")).attachment(stdinName)
+	if want := "na\\xEFve \uFFFD é\n"; err != nil || string(file.Data) != want || !strings.Contains(file.Name, "not UTF-8") {
+		t.Errorf("got %q named %q, %v; want %q", file.Data, file.Name, err, want)
+	}
+}
+
 type endless struct{}
 
 func (endless) Read(into []byte) (int, error) { return len(into), nil }
