@@ -16,6 +16,7 @@ import (
 	"legate/internal/catalog"
 	"legate/internal/client"
 	"legate/internal/config"
+	"legate/internal/policy"
 )
 
 // message is a line of JSON-RPC 2.0, in either direction. One with no ID is a notification.
@@ -96,8 +97,8 @@ func (b *bridge) answer(ctx context.Context, request message) {
 
 func (b *bridge) dispatch(ctx context.Context, method string, params json.RawMessage) (any, error) {
 	switch method {
-	case "ping":
-		return true, nil
+	case "rules":
+		return map[string]int{"max_retries": policy.MaxRetries}, nil
 	case "attach":
 		return true, b.driver.attach()
 	case "skills":

@@ -35,7 +35,7 @@ func refusal(err error) *sdk.CallToolResult {
 
 func (s *Server) turnResult(r api.Result) *sdk.CallToolResult {
 	r = s.forModel(r)
-	return reply(describe(r), r)
+	return s.withParts(reply(describe(r), r), r)
 }
 
 func (s *Server) turnsResult(results []api.Result) *sdk.CallToolResult {
@@ -48,7 +48,7 @@ func (s *Server) turnsResult(results []api.Result) *sdk.CallToolResult {
 		}
 		results[i], texts = r, append(texts, describe(r))
 	}
-	return reply(strings.Join(texts, "\n\n"), map[string]any{"results": results})
+	return s.withParts(reply(strings.Join(texts, "\n\n"), map[string]any{"results": results}), results...)
 }
 
 // answerShare is the length to which answers must be cut to fit maxAnswers
@@ -107,8 +107,11 @@ func (s *Server) forModel(r api.Result) api.Result {
 	return r
 }
 
-// describe words a turn: a heading, a line for each fact that applies, and the answer.
-func describe(r api.Result, details ...string) string {
+// describe words a turn: its facts, what to do next, and the answer.
+func describe(r api.Result, details ...string) string { return partsOf(r, details...).String() }
+
+// partsOf gives a turn a heading, and a line for each fact that applies.
+func partsOf(r api.Result, details ...string) parts {
 	who := r.Agent
 	if r.Model != "" {
 		who += " " + r.Model
@@ -131,11 +134,7 @@ func describe(r api.Result, details ...string) string {
 	text.add("worktree", r.Worktree)
 	text.add("whole answer", r.TextPath)
 	text.add("question", r.Question)
-	text.add("next", r.Next)
-	if answer := cmp.Or(r.Text, string(r.Output)); answer != "" {
-		text = append(text, "", answer)
-	}
-	return text.String()
+	return parts{Facts: text.String(), Next: r.Next, Answer: cmp.Or(r.Text, string(r.Output))}
 }
 
 func describeUsage(u api.Usage) string {

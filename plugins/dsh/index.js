@@ -3,7 +3,7 @@
 
 import { compactEarly } from './lib/compaction.js'
 import { shapeConversations } from './lib/conversation.js'
-import { Legate, within } from './lib/legate.js'
+import { Legate, withTimeout } from './lib/legate.js'
 import { serveLight } from './lib/light.js'
 import { hostChildren } from './lib/native.js'
 import { offerPreset } from './lib/preset.js'
@@ -47,12 +47,12 @@ export async function apply(ctx, settings) {
   try {
     ctx.effect(() => () => legate.close())
     startEach(ctx, legate, webFeatures)
-    const greeted = legate.greet().then(() => {
-      legate.retract(OFF) // It may only have been late.
+    const connected = legate.connect().then(() => {
+      legate.clearWarning(OFF) // The answer may have come after the timeout.
       startEach(ctx, legate, features)
       reportMissing(ctx, legate).catch(() => {}) // A boot that fails says so itself.
     })
-    await within(greeted)
+    await withTimeout(connected)
   } catch (error) {
     legate.warn(OFF, error)
   }

@@ -32,7 +32,7 @@ export async function bind(ctx, spec, parent) {
   }
   if (binding.listed && !(await modelsOf(ctx, provider)).includes(model)) throw await noSuchModel(ctx, `${provider}/${model}`)
 
-  const { reasoning } = await reaching(provider, ctx.llm.resolveModelInfo(provider, model))
+  const { reasoning } = await askProvider(provider, ctx.llm.resolveModelInfo(provider, model))
   const efforts = reasoning?.efforts.map(({ id }) => id) ?? []
   const effort = binding.effort ?? reasoning?.defaultEffort
   if (effort !== undefined && !efforts.includes(effort)) {
@@ -123,16 +123,16 @@ function providersOf(ctx) {
  * @param {string} provider
  */
 async function modelsOf(ctx, provider) {
-  return (await reaching(provider, ctx.llm.listModels(provider))).map(({ id }) => id)
+  return (await askProvider(provider, ctx.llm.listModels(provider))).map(({ id }) => id)
 }
 
 /**
- * Tells a provider that cannot answer from one that lacks the model.
+ * Gives a provider that cannot answer another error code than one that lacks the model.
  * @template T
  * @param {string} provider
  * @param {Promise<T>} answer
  */
-function reaching(provider, answer) {
+function askProvider(provider, answer) {
   return answer.catch((error) => {
     if (error?.code === 'UNKNOWN_MODEL') throw new Refusal('MODEL_NOT_FOUND', messageOf(error))
     throw new Refusal('AGENT_UNAVAILABLE', `DSH's provider "${provider}" did not answer: ${messageOf(error)}`, true)

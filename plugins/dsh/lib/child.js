@@ -8,10 +8,10 @@ import { messageOf } from './legate.js'
 import { Refusal } from './peer.js'
 import { blocks, completedTurns, eventsOf, inPlanMode, withoutStrayGuidance, withSection } from './session.js'
 
-const STANDING = 'You work for another agent, which reads only your final message: make it a complete answer. Your permissions are fixed. If the task needs more, say so instead of retrying.'
+const CHILD_RULES = 'You work for another agent, which reads only your final message: make it a complete answer. Your permissions are fixed. If the task needs more, say so instead of retrying.'
 
 /**
- * @typedef {object} Blueprint
+ * @typedef {object} ChildSetup
  * @property {API.Spec} spec
  * @property {import('./binding.js').Binding} binding
  * @property {string[]} tools
@@ -24,19 +24,19 @@ const STANDING = 'You work for another agent, which reads only your final messag
 /**
  * Opens the child's agent, with its whole grant applied.
  * @param {DSH.Context} ctx
- * @param {Blueprint} blueprint
+ * @param {ChildSetup} child
  * @returns {Promise<DSH.Handle>}
  */
-export async function openChild(ctx, blueprint) {
-  const { spec, binding, parent } = blueprint
+export async function openChild(ctx, child) {
+  const { spec, binding, parent } = child
   const delegationDepth = (parent?.session.header.delegationDepth ?? 0) + 1
   const options = {
     agentOptions: { provider: binding.provider, model: binding.model },
     /** @param {DSH.AgentContext} scope */
     setup: async (scope) => {
       await ctx.get('agentPresets')?.mount(scope, binding.preset)
-      record(scope.agent.session, blueprint)
-      compose(scope, blueprint)
+      recordPermission(scope.agent.session, child)
+      applyGrant(scope, child)
     },
   }
   if (spec.resume) {
@@ -44,7 +44,7 @@ export async function openChild(ctx, blueprint) {
       throw new Refusal('RESUME_FAILED', `DSH cannot load this child's conversation: ${messageOf(error)}`)
     })
   }
-  const seed = await seedOf(ctx, blueprint)
+  const seed = await seedOf(ctx, child)
   // DSH stores the header as JSON, and refuses an undefined field.
   const meta = JSON.parse(JSON.stringify({
     cwd: spec.dir, origin: 'subagent', parentSession: parent?.id, delegationDepth, agentPreset: binding.preset, seedLength: seed.length || undefined,
@@ -54,7 +54,7 @@ export async function openChild(ctx, blueprint) {
 
 /**
  * @param {DSH.Context} ctx
- * @param {Blueprint} blueprint
+ * @param {ChildSetup} child
  */
 async function seedOf(ctx, { spec, seed }) {
   if (!spec.fork) return []
@@ -74,9 +74,9 @@ async function seedOf(ctx, { spec, seed }) {
 /**
  * Writes the permission into the child's log, where DSH's sandbox reads it.
  * @param {DSH.Session} session
- * @param {Blueprint} blueprint
+ * @param {ChildSetup} child
  */
-function record(session, { spec, label }) {
+function recordPermission(session, { spec, label }) {
   // "one-shot" lists the child in DSH's own view, and keeps DSH from continuing it without its grant.
   if (!spec.resume) session.append('subagent/descriptor', { version: 2, mode: 'one-shot', provider: 'legate', label })
   const mode = [...PERMISSIONS].find(([, permission]) => permission === spec.permission)?.[0] ?? 'read-only'
@@ -87,15 +87,15 @@ function record(session, { spec, label }) {
 
 /**
  * @param {DSH.AgentContext} scope
- * @param {Blueprint} blueprint
+ * @param {ChildSetup} child
  */
-function compose(scope, { spec, binding, tools, ask }) {
+function applyGrant(scope, { spec, binding, tools, ask }) {
   const { provider, model, effort } = binding
   scope.tools.restrict({ allow: tools })
   if (tools.length > 0) scope.tools.register(questionTool(ask))
   scope.on('system-prompt/assemble', async (_assembly, _context, next) => {
     const assembly = withoutStrayGuidance(await next(), new Set(tools))
-    return withSection(assembly, 'role', [spec.persona, STANDING].filter(Boolean).join('\n\n'))
+    return withSection(assembly, 'role', [spec.persona, CHILD_RULES].filter(Boolean).join('\n\n'))
   })
   scope.on('agent/request', async (_step, next) => {
     const request = { ...(await next()), provider, model, reasoningEffort: effort }
@@ -106,7 +106,7 @@ function compose(scope, { spec, binding, tools, ask }) {
 
 /**
  * Takes the place of DSH's own, whose question nobody would be shown.
- * @param {Blueprint['ask']} ask
+ * @param {ChildSetup['ask']} ask
  * @returns {DSH.Tool}
  */
 function questionTool(ask) {

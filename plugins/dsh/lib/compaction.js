@@ -14,7 +14,7 @@ export function compactEarly(ctx, legate) {
   ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
     const threshold = legate.compactAt.get(agent)
     try {
-      if (threshold) await compact(ctx, agent, threshold, signal).then(() => legate.retract(FAILED))
+      if (threshold) await compact(ctx, agent, threshold, signal).then(() => legate.clearWarning(FAILED))
     } catch (error) {
       if (!signal.aborted) legate.warn(FAILED, error)
     }

@@ -32,7 +32,7 @@ export function shapeConversations(ctx, legate) {
     const briefing = briefings.get(agent) ?? await legate.ask('briefing', {
       cwd: agent.session.header.cwd, prefer: legate.settings.prefer, orchestrator: legate.settings.orchestrator,
     })
-    if (!briefings.has(agent)) for (const what of [MODE_OFF, UNREAD]) legate.retract(what)
+    if (!briefings.has(agent)) for (const what of [MODE_OFF, UNREAD]) legate.clearWarning(what)
     briefings.set(agent, briefing)
     return briefing
   }
@@ -48,7 +48,7 @@ export function shapeConversations(ctx, legate) {
     if (known?.available === available.join()) return known.kept
     /** @type {{tools: string[], notices?: API.Notice[]}} */
     const { tools, notices = [] } = await legate.ask('mainTools', { orchestrator: briefing.orchestrator, available })
-    legate.retract(UNMET)
+    legate.clearWarning(UNMET)
     for (const { message } of [...(briefing.notices ?? []), ...notices]) legate.warn(UNMET, message)
     const kept = new Set([...tools, RUN_CODE])
     cuts.set(agent, { available: available.join(), kept })

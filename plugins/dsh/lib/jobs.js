@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from './legate.js'
+import { isActive, withNext } from './reply.js'
 import { isSubagent, oneLine, userMessage } from './session.js'
 
 /** The reasons with which DSH cancels jobs as it shuts down. They stop no child. */
@@ -9,10 +10,10 @@ const TEARDOWN = new Set(['owner disposed', 'jobs service disposed'])
 /** The longest wait that a timer can hold, in milliseconds. */
 const FOREVER = 2 ** 31 - 1
 /** How often a wait is begun again after legate's tool server has died. */
-const REWAITS = 3
+const WAIT_RETRIES = 3
 
 /**
- * @typedef {import('./tools.js').Reply} Reply
+ * @typedef {import('./reply.js').Reply} Reply
  *
  * @typedef {object} Background
  * @property {DSH.Agent} agent
@@ -21,7 +22,7 @@ const REWAITS = 3
  * @property {Reply} started
  *
  * A turn whose parent has yet to read its outcome.
- * @typedef {object} Debt
+ * @typedef {object} Unread
  * @property {DSH.Agent} agent
  * @property {API.Result} turn
  * @property {AbortController} watch
@@ -34,8 +35,8 @@ const REWAITS = 3
 export class Jobs {
   #ctx
   #legate
-  /** @type {Set<Debt>} */
-  #debts = new Set()
+  /** @type {Set<Unread>} */
+  #unread = new Set()
 
   /**
    * @param {DSH.Context} ctx
@@ -44,17 +45,17 @@ export class Jobs {
   constructor(ctx, legate) {
     this.#ctx = ctx
     this.#legate = legate
-    ctx.effect(() => () => this.#abandon(() => true))
-    ctx.on('agent/disposed', ({ agent }) => this.#abandon((debt) => debt.agent === agent))
+    ctx.effect(() => () => this.#stopWatching(() => true))
+    ctx.on('agent/disposed', ({ agent }) => this.#stopWatching((entry) => entry.agent === agent))
     ctx.on('tools/result', (exec, result) => {
       const job = exec.name === 'job_output' ? result.value?.job : undefined
-      for (const debt of this.#debts) if (job?.finishedAt !== undefined && debt.job === job.id) debt.read = true
+      for (const entry of this.#unread) if (job?.finishedAt !== undefined && entry.job === job.id) entry.read = true
     })
-    // A notice and a tool result can cross. Here both are in, so the notice can yield.
+    // A notice can be queued while a tool result with the same answer is on its way. By the next step both have arrived.
     ctx.on('agent/pre-step', async (_step, next) => {
       const decision = await next()
-      if (decision.kind !== 'enter' || this.#debts.size === 0) return decision
-      return { ...decision, messages: decision.messages.filter((message) => this.#admit(message)) }
+      if (decision.kind !== 'enter' || this.#unread.size === 0) return decision
+      return { ...decision, messages: decision.messages.filter((message) => this.#shouldDeliver(message)) }
     })
   }
 
@@ -65,11 +66,11 @@ export class Jobs {
   follow(background) {
     const { agent, started } = background
     const [turn] = started.turns
-    const debt = [...this.#debts].find((known) => known.agent === agent && sameTurn(known.turn, turn) && !known.notice) ?? this.#open(background)
+    const entry = [...this.#unread].find((known) => known.agent === agent && sameTurn(known.turn, turn) && !known.notice) ?? this.#open(background)
     // Nothing wakes a sub-agent or a headless run once it has answered, so those must wait.
-    if (isSubagent(agent) || this.#ctx.get('headlessStartup')) return debt.job ? `${started.text}\njob: ${debt.job}` : started.text
-    const next = `${debt.job ? `It is job ${debt.job}. ` : ''}Its answer will come as a message: do other work, or end your turn.`
-    return started.text.replace(/^next: .*$/m, `next: ${next}`)
+    if (isSubagent(agent) || this.#ctx.get('headlessStartup')) return entry.job ? `${started.text}\njob: ${entry.job}` : started.text
+    const next = `${entry.job ? `It is job ${entry.job}. ` : ''}Its answer will come as a message: do other work, or end your turn.`
+    return withNext(started, next).text
   }
 
   /**
@@ -77,92 +78,92 @@ export class Jobs {
    * @param {DSH.Agent} agent
    * @param {API.Result[]} turns
    */
-  collected(agent, turns) {
-    const over = turns.filter((turn) => !['queued', 'running'].includes(turn.state))
-    for (const debt of this.#debts) {
-      if (debt.agent === agent && over.some((turn) => sameTurn(turn, debt.turn))) debt.read = true
+  markRead(agent, turns) {
+    const over = turns.filter((turn) => !isActive(turn))
+    for (const entry of this.#unread) {
+      if (entry.agent === agent && over.some((turn) => sameTurn(turn, entry.turn))) entry.read = true
     }
   }
 
   /** @param {Background} background */
   #open(background) {
     const { agent, call, started } = background
-    /** @type {Debt} */
-    const debt = { agent, turn: started.turns[0], watch: new AbortController() }
-    this.#debts.add(debt)
-    const done = this.#watch(debt, background)
+    /** @type {Unread} */
+    const entry = { agent, turn: started.turns[0], watch: new AbortController() }
+    this.#unread.add(entry)
+    const done = this.#watch(entry, background)
     /** @param {string} [reason] */
     const cancel = (reason = '') => {
-      debt.read = true
-      if (TEARDOWN.has(reason)) return debt.watch.abort({ kind: 'disposed' })
-      call('stop', { id: debt.turn.id }, undefined, { turn: debt.turn.turn })
-        .catch((error) => this.#legate.warn(`child ${debt.turn.id} was not stopped`, error))
-        .finally(() => debt.watch.abort())
+      entry.read = true
+      if (TEARDOWN.has(reason)) return entry.watch.abort({ kind: 'disposed' })
+      call('stop', { id: entry.turn.id }, undefined, { turn: entry.turn.turn })
+        .catch((error) => this.#legate.warn(`child ${entry.turn.id} was not stopped`, error))
+        .finally(() => entry.watch.abort())
     }
     try {
       const registry = this.#ctx.get('jobs')
-      const label = `${debt.turn.id} (${debt.turn.agent}) ${oneLine(debt.turn.title)}`.trim()
-      debt.job = registry?.start({ kind: 'legate', label, owner: agent, run: () => ({ cancel, done }) })
+      const label = `${entry.turn.id} (${entry.turn.agent}) ${oneLine(entry.turn.title)}`.trim()
+      entry.job = registry?.start({ kind: 'legate', label, owner: agent, run: () => ({ cancel, done }) })
       // DSH sends no notice for a job that has a waiter. Its own would hold no
       // answer, and wakes a parent only three times in a row.
-      if (debt.job) registry?.wait(debt.job, FOREVER, agent).catch(() => {})
+      if (entry.job) registry?.wait(entry.job, FOREVER, agent).catch(() => {})
     } catch {
       // Past DSH's limit of jobs the child is not listed as one, and still reports.
     }
-    return debt
+    return entry
   }
 
   /**
-   * @param {Debt} debt
+   * @param {Unread} entry
    * @param {Background} background
    * @returns {Promise<DSH.JobOutcome>}
    */
-  async #watch(debt, { call, recover }) {
-    const { signal } = debt.watch
+  async #watch(entry, { call, recover }) {
+    const { signal } = entry.watch
     let reply
     try {
-      reply = await outcomeOf(debt.turn, call, signal)
-      if (!debt.read) reply = await recover(reply, signal)
+      reply = await outcomeOf(entry.turn, call, signal)
+      if (!entry.read) reply = await recover(reply, signal)
     } catch (error) {
-      const text = `child ${debt.turn.id} can no longer be watched (${messageOf(error)}). Call wait with its id.`
-      reply = { text, failed: true, turns: [] }
+      const text = `child ${entry.turn.id} can no longer be watched (${messageOf(error)}). Call wait with its id.`
+      reply = { text, failed: true, turns: [], parts: [] }
     }
     const state = reply.turns[0]?.state
-    debt.turn = reply.turns[0] ?? debt.turn
-    // A tool result for this turn may be a moment behind; #admit covers that.
-    if (debt.read || signal.aborted) this.#debts.delete(debt)
-    else this.#announce(debt, reply.text)
+    entry.turn = reply.turns[0] ?? entry.turn
+    // A tool result for this turn may be a moment behind; #shouldDeliver covers that.
+    if (entry.read || signal.aborted) this.#unread.delete(entry)
+    else this.#announce(entry, reply.text)
     if (signal.aborted || state === 'stopped') return { status: 'killed' }
     return { status: reply.failed ? 'failed' : 'completed', detail: state, output: reply.text }
   }
 
   /**
-   * @param {Debt} debt
+   * @param {Unread} entry
    * @param {string} text
    */
-  #announce(debt, text) {
+  #announce(entry, text) {
     const summary = oneLine(text.split('\n', 1)[0], 120)
     const notice = userMessage(`Background ${text}`, { kind: 'plugin', plugin: 'legate', form: 'notice', summary })
-    debt.notice = notice.id
+    entry.notice = notice.id
     try {
-      debt.agent.steer(notice)
+      entry.agent.steer(notice)
     } catch (error) {
       this.#legate.warn('background children cannot wake their parent', error)
     }
   }
 
   /** @param {DSH.Message} message */
-  #admit(message) {
-    const debt = [...this.#debts].find(({ notice }) => notice === message.id)
-    if (debt) this.#debts.delete(debt)
-    return !debt?.read
+  #shouldDeliver(message) {
+    const entry = [...this.#unread].find(({ notice }) => notice === message.id)
+    if (entry) this.#unread.delete(entry)
+    return !entry?.read
   }
 
-  /** @param {(debt: Debt) => boolean} chosen */
-  #abandon(chosen) {
-    for (const debt of [...this.#debts].filter(chosen)) {
-      this.#debts.delete(debt)
-      debt.watch.abort({ kind: 'disposed' })
+  /** @param {(entry: Unread) => boolean} chosen */
+  #stopWatching(chosen) {
+    for (const entry of [...this.#unread].filter(chosen)) {
+      this.#unread.delete(entry)
+      entry.watch.abort({ kind: 'disposed' })
     }
   }
 }
@@ -177,7 +178,7 @@ async function outcomeOf(turn, call, signal) {
     try {
       return await call('wait', { ids: [turn.id] }, signal, { turn: turn.turn })
     } catch (error) {
-      if (tries === REWAITS) throw error
+      if (tries === WAIT_RETRIES) throw error
       await sleep(1000, undefined, { signal })
     }
   }

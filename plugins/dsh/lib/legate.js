@@ -1,7 +1,7 @@
 import { Peer } from './peer.js'
 
 /** How long DSH waits for an answer that needs no daemon, in seconds. */
-const PATIENCE = 20
+const ANSWER_TIMEOUT = 20
 
 /**
  * The plugin's row in DSH's config.
@@ -17,6 +17,8 @@ const PATIENCE = 20
 export class Legate {
   /** @type {API.Tool[]} The tools that the program offers. None, if it cannot be run. */
   tools = []
+  /** How often a turn is tried again after an outage, legate's own retries included. */
+  maxRetries = 0
   /** @type {Set<string>} What is off or wrong, in words. */
   problems = new Set()
   /** @type {Map<string, {agent: DSH.Agent, child: string, server?: Peer}>} Native children in a turn, by DSH session. */
@@ -25,7 +27,7 @@ export class Legate {
   compactAt = new WeakMap()
   /** @type {Set<string>} Children whose task the user gave back to DSH. */
   takenOver = new Set()
-  /** @type {((method: string, params: any) => void) | undefined} Hears the bridge. */
+  /** @type {((method: string, params: any) => void) | undefined} Receives the bridge's notifications. */
   onNotice
 
   /**
@@ -54,9 +56,10 @@ export class Legate {
     return new Peer({ command: this.command, args, env: { ...this.settings.env, ...env }, mcp: true })
   }
 
-  /** Fetches the tools, which starts no daemon. */
-  async greet() {
-    const [listed] = await Promise.all([this.server.request('tools/list'), this.bridge.request('ping')])
+  /** Fetches the tools and the rules, which starts no daemon. */
+  async connect() {
+    const [listed, rules] = await Promise.all([this.server.request('tools/list'), this.bridge.request('rules')])
+    this.maxRetries = rules.max_retries
     this.tools = listed.tools
   }
 
@@ -66,7 +69,7 @@ export class Legate {
    * @param {object} params
    */
   ask(method, params) {
-    return within(this.bridge.request(method, params))
+    return withTimeout(this.bridge.request(method, params))
   }
 
   /**
@@ -81,10 +84,10 @@ export class Legate {
   }
 
   /**
-   * Takes back the warnings about something that works again.
+   * Removes the warnings about something that works again.
    * @param {string} what
    */
-  retract(what) {
+  clearWarning(what) {
     for (const problem of this.problems) if (problem.startsWith(what)) this.problems.delete(problem)
   }
 
@@ -106,18 +109,18 @@ export function messageOf(error) {
 }
 
 /**
- * Gives up on an answer. It counts ticks, so time in which DSH itself is too busy to listen does not count.
+ * Rejects if the answer is late. It counts timer ticks, so time in which DSH's event loop is blocked does not count.
  * @template T
  * @param {Promise<T>} answer
  * @returns {Promise<T>}
  */
-export function within(answer) {
+export function withTimeout(answer) {
   return new Promise((resolve, reject) => {
     let ticks = 0
     const timer = setInterval(() => {
-      if (++ticks < PATIENCE) return
+      if (++ticks < ANSWER_TIMEOUT) return
       clearInterval(timer)
-      reject(new Error(`legate did not answer within ${PATIENCE} s`))
+      reject(new Error(`legate did not answer within ${ANSWER_TIMEOUT} s`))
     }, 1000)
     answer.then(resolve, reject).finally(() => clearInterval(timer))
   })

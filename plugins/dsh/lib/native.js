@@ -21,7 +21,7 @@ import { completedTurns, eventsOf, oneLine, userMessage } from './session.js'
 export function hostChildren(ctx, legate) {
   const driver = new Driver(ctx, legate)
   ctx.effect(() => {
-    legate.onNotice = (method, params) => (method === 'command' ? driver.obey(params) : driver.stopAll())
+    legate.onNotice = (method, params) => (method === 'command' ? driver.handle(params) : driver.stopAll())
     return () => {
       legate.onNotice = undefined
       driver.stopAll({ kind: 'disposed' })
@@ -49,8 +49,8 @@ class Driver {
   }
 
   /** @param {API.Command} command */
-  obey(command) {
-    this.#carryOut(command).then(
+  handle(command) {
+    this.#execute(command).then(
       (reply) => reply && this.#report(command.id, reply),
       (error) => {
         const { code, retryable } = error instanceof Refusal ? error : { code: 'AGENT_ERROR', retryable: false }
@@ -60,7 +60,7 @@ class Driver {
   }
 
   /**
-   * Ends every turn, since nobody hears of them once the daemon is gone.
+   * Ends every turn, since their results cannot be reported once the daemon is gone.
    * @param {{kind: string}} [reason]
    */
   stopAll(reason) {
@@ -71,7 +71,7 @@ class Driver {
    * @param {API.Command} command
    * @returns {Promise<object | void>}
    */
-  async #carryOut(command) {
+  async #execute(command) {
     const { op, spec, input } = command
     const target = this.#turns.get(command.target)
     switch (op) {
@@ -136,15 +136,15 @@ class Driver {
     const { id, spec } = command
     /** @type {Turn} */
     const turn = { stop: new AbortController() }
-    const take = () => this.#take(turn, command)
-    const taken = (this.#busy.get(spec.child) ?? Promise.resolve()).then(take, take)
+    const start = () => this.#runTurn(turn, command)
+    const running = (this.#busy.get(spec.child) ?? Promise.resolve()).then(start, start)
     this.#turns.set(id, turn)
-    this.#busy.set(spec.child, taken)
+    this.#busy.set(spec.child, running)
     try {
-      return await taken
+      return await running
     } finally {
       this.#turns.delete(id)
-      if (this.#busy.get(spec.child) === taken) this.#busy.delete(spec.child)
+      if (this.#busy.get(spec.child) === running) this.#busy.delete(spec.child)
     }
   }
 
@@ -153,12 +153,12 @@ class Driver {
    * @param {Turn} turn
    * @param {API.Command} command
    */
-  async #take(turn, { id, spec, input }) {
+  async #runTurn(turn, { id, spec, input }) {
     const { parent, binding, tools } = await this.#check(spec)
     const length = parent && this.#forks.get(parent)?.get(spec.child)
     const seed = parent && length !== undefined ? eventsOf(parent.session).slice(0, length) : undefined
     const label = `${spec.child}: ${oneLine(input.text, 60)}`
-    /** @type {import('./child.js').Blueprint['ask']} */
+    /** @type {import('./child.js').ChildSetup['ask']} */
     const ask = (question, signal) => new Promise((resolve, reject) => {
       turn.answer = resolve
       signal.addEventListener('abort', () => reject(new Error('cancelled')), { once: true })

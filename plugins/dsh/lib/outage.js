@@ -1,9 +1,8 @@
 // The user's choice after a rate limit or a network failure.
 
+import { withNext } from './reply.js'
 import { isSubagent, oneLine } from './session.js'
 
-/** All retries share this count, legate's own included. */
-const MAX_RETRIES = 2
 const RETRY = 'Retry'
 const HERE = 'Do it here'
 
@@ -24,20 +23,20 @@ const OUTAGES = { RATE_LIMITED: 'hit a rate limit', NETWORK: 'cannot reach its m
 /**
  * Returns the reply as it is, unless its turn met an outage and a user can say what to do.
  * @param {Attempt} attempt
- * @param {import('./tools.js').Reply} reply
+ * @param {import('./reply.js').Reply} reply
  */
-export async function surviveOutage(attempt, reply) {
+export async function askAfterOutage(attempt, reply) {
   for (let retries = 0; ; retries++) {
     const [turn] = reply.turns
     if (!turn?.error || !OUTAGES[turn.error.code]) return reply
     retries += turn.notices?.filter((notice) => notice.code === 'RETRIED').length ?? 0
-    const answer = await ask(attempt, turn, turn.error, retries < MAX_RETRIES)
+    const answer = await ask(attempt, turn, turn.error, retries < attempt.legate.maxRetries)
     const chosen = answer?.selected?.[0]
     if (chosen === HERE) {
       attempt.legate.takenOver.add(turn.id)
-      return advise(reply, 'The user chose that you do this task yourself. Do not delegate it again.', false)
+      return { ...withNext(reply, 'The user chose that you do this task yourself. Do not delegate it again.'), failed: false }
     }
-    if (answer?.custom) return advise(reply, `The user said: ${answer.custom}`, true)
+    if (answer?.custom) return withNext(reply, `The user said: ${answer.custom}`)
     if (chosen !== RETRY) return reply
     const message = `The last attempt was cut off. Go on with this, without redoing what is done:\n\n${attempt.message}`
     reply = await attempt.call('send', { id: turn.id, message }, attempt.signal, { schema: attempt.schema })
@@ -63,14 +62,4 @@ async function ask({ ctx, agent, signal }, turn, failure, mayRetry) {
   } catch {
     return undefined // Nobody can be asked, or the question was dismissed.
   }
-}
-
-/**
- * Replaces legate's advice on what to do next with the user's.
- * @param {import('./tools.js').Reply} reply
- * @param {string} advice
- * @param {boolean} failed
- */
-function advise(reply, advice, failed) {
-  return { ...reply, failed, text: `${reply.text.replace(/\nnext: .*/, '')}\nnext: ${advice}` }
 }

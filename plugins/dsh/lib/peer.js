@@ -111,9 +111,9 @@ export class Peer {
   #start() {
     const { command, args, env, mcp, onNotice } = this.#options
     const child = spawn(command, args, { env: { ...process.env, ...env }, windowsHide: true })
-    let said = ''
-    child.stderr.setEncoding('utf8').on('data', (text) => (said = (said + text).slice(-500)))
-    child.on('error', (error) => (said = `${error.message}: run \`legate install dsh\` again`))
+    let stderr = ''
+    child.stderr.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-500)))
+    child.on('error', (error) => (stderr = `${error.message}: run \`legate install dsh\` again`))
     child.stdin.on('error', () => {}) // Its exit fails the requests.
     createInterface({ input: child.stdout }).on('line', (line) => this.#receive(line))
 
@@ -121,7 +121,7 @@ export class Peer {
     const exited = new Promise((resolve) => {
       child.on('close', (status, signal) => {
         this.#running = undefined
-        const error = new Refusal('INTERRUPTED', `${command} ${args[0]} ended (${said.trim() || signal || `status ${status}`})`, true)
+        const error = new Refusal('INTERRUPTED', `${command} ${args[0]} ended (${stderr.trim() || signal || `status ${status}`})`, true)
         for (const request of this.#pending.values()) request.reject(error)
         onNotice?.('exited', {})
         resolve()
@@ -143,7 +143,7 @@ export class Peer {
     try {
       message = Object(JSON.parse(line))
     } catch {
-      return // A wrapper script's chatter.
+      return // Output of a wrapper script.
     }
     const { id, method, params, result, error } = message
     if (method) this.#options.onNotice?.(method, params)

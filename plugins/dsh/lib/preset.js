@@ -22,8 +22,8 @@ export async function offerPreset(ctx, legate) {
   const dir = join(root.path, PRESET)
   const composition = await ctx.agentPresets.read('standard')
   await mkdir(dir, { recursive: true })
-  await keep(join(dir, 'agent.cordis.yml'), composition)
-  await keep(join(dir, 'preset.yml'), METADATA)
+  await writeIfChanged(join(dir, 'agent.cordis.yml'), composition)
+  await writeIfChanged(join(dir, 'preset.yml'), METADATA)
 }
 
 /**
@@ -31,7 +31,7 @@ export async function offerPreset(ctx, legate) {
  * @param {string} path
  * @param {string} text
  */
-async function keep(path, text) {
+async function writeIfChanged(path, text) {
   if (text === (await readFile(path, 'utf8').catch(() => undefined))) return
   const draft = `${path}.${process.pid}`
   await writeFile(draft, text)

@@ -42,7 +42,7 @@ export function provideSkills(ctx, legate) {
         try {
           /** @type {API.Skill[]} */
           const skills = await legate.ask('skills', { cwd })
-          legate.retract(OFF)
+          legate.clearWarning(OFF)
           return skills.filter(({ name }) => NAME.test(name)).map((skill) => ({ ...summarise(skill), rank: RANK, locator: skill.name }))
         } catch (error) {
           legate.warn(OFF, error) // A throw would make DSH withhold its own list too.

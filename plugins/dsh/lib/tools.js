@@ -2,12 +2,12 @@
 
 import { describeCaller, history } from './caller.js'
 import { Jobs } from './jobs.js'
-import { surviveOutage } from './outage.js'
+import { askAfterOutage } from './outage.js'
+import { isActive, readReply } from './reply.js'
 import { blocks, oneLine, textOf } from './session.js'
 
 /**
- * A tool's answer: the text for the model, and the turns that it describes.
- * @typedef {{text: string, failed: boolean, turns: API.Result[]}} Reply
+ * @typedef {import('./reply.js').Reply} Reply
  *
  * Calls a tool as one agent. `turn` narrows `wait` and `stop` to that turn, and `schema` is for the answer to a `send`.
  * @typedef {(name: string, args: object, signal?: AbortSignal, extra?: {turn?: number, schema?: unknown}) => Promise<Reply>} Call
@@ -33,13 +33,13 @@ export function registerTools(ctx, legate) {
     if (turn && (name === 'delegate' || name === 'send')) {
       const message = args.task ?? args.message
       /** @param {Reply} ended @param {AbortSignal} until */
-      const recover = (ended, until) => surviveOutage({ ctx, legate, agent, call, message, schema: args.schema, signal: until }, ended)
-      if (String(args.background).toLowerCase() === 'true' && ['queued', 'running'].includes(turn.state)) {
+      const recover = (ended, until) => askAfterOutage({ ctx, legate, agent, call, message, schema: args.schema, signal: until }, ended)
+      if (String(args.background).toLowerCase() === 'true' && isActive(turn)) {
         return jobs.follow({ agent, call, recover, started: reply })
       }
       reply = await recover(reply, signal)
     }
-    jobs.collected(agent, reply.turns)
+    jobs.markRead(agent, reply.turns)
     if (reply.failed) throw new Error(reply.text)
     return reply.text
   }
@@ -77,9 +77,7 @@ function callsOf(ctx, legate, agent) {
     await legate.bridge.request('attach').catch(() => {})
     const forks = 'fork' in args && String(args.fork).trim() === 'parent'
     const meta = { ...describeCaller(ctx, agent), ...extra, host: legate.host, history: forks ? history(agent) : undefined }
-    const result = await server.request('tools/call', { name, arguments: args, _meta: { legate: meta } }, signal)
-    const facts = result.structuredContent ?? {}
-    return { text: textOf(result.content), failed: result.isError === true, turns: facts.results ?? (facts.state ? [facts] : []) }
+    return readReply(await server.request('tools/call', { name, arguments: args, _meta: { legate: meta } }, signal))
   }
 }
 

@@ -17,6 +17,15 @@ declare namespace API {
     error?: Failure
   }
 
+  interface Parts { facts: string; next?: string; answer?: string }
+
+  interface ToolResult {
+    content: DSH.Block[]
+    isError?: boolean
+    structuredContent?: any
+    _meta?: { legate: { parts: Parts[] } }
+  }
+
   interface Event {
     kind: string
     text?: string
