@@ -118,7 +118,7 @@ func TestApprovals(t *testing.T) {
 }
 
 func TestFindSecretsSparesOrdinaryValues(t *testing.T) {
-	env := []string{"MY_KEY=short-key", "GH_TOKEN=ghp_0123456789", "POSTGRES_PASSWORD=postgres", "SSH_KEY=/home/someone/id", "EDITOR=a-long-ordinary-value"}
+	env := []string{"MY_KEY=short-key", "GH_TOKEN=ghp_0123456789", "POSTGRES_PASSWORD=postgres", "SSH_KEY=" + t.TempDir(), "EDITOR=a-long-ordinary-value"}
 	if got := FindSecrets(env, []string{"MY_KEY"}); !slices.Equal(got, Secrets{"ghp_0123456789", "short-key"}) {
 		t.Errorf("got %v", got)
 	}

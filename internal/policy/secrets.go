@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -18,24 +17,25 @@ const (
 // Secrets are values that must not be stored or logged, longest first.
 type Secrets []string
 
-// FindSecrets collects the values of the named keys, and of any variable whose
-// name ends as a credential's does.
+// FindSecrets collects the values of the named keys and of every other
+// credential, and the passwords in URLs.
 func FindSecrets(env, keys []string) Secrets {
 	var secrets Secrets
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		if len(value) >= minKey && slices.Contains(keys, name) ||
-			len(value) >= minSecret && namesCredential(name) && !filepath.IsAbs(value) {
+			len(value) >= minSecret && namesCredential(name, value) && !isRealPath(value) {
 			secrets = append(secrets, value)
 		}
+		for part := range slices.Chunk(urlPasswords(value), 2) {
+			// With its user name and "@", even a short password is no ordinary text.
+			if secrets = append(secrets, part[0]+"@"); len(part[1]) >= minSecret {
+				secrets = append(secrets, part[1])
+			}
+		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	return secrets
-}
-
-func namesCredential(name string) bool {
-	name = strings.ToUpper(name)
-	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(end string) bool { return strings.HasSuffix(name, end) })
 }
 
 // Redact replaces every secret in the text.

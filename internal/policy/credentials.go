@@ -1,0 +1,71 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+var (
+	// credentialWords count as whole words of a name. credentialEndings also count
+	// as the end of a word, as in PGPASSWORD.
+	credentialWords   = []string{"KEY", "PASS", "PWD", "PAT"}
+	credentialEndings = []string{
+		"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "SSHPASS",
+	}
+	// plainKeys are the words after which KEY is no secret, as in SORT_KEY and git's GIT_CONFIG_KEY_0.
+	plainKeys = []string{"SORT", "PRIMARY", "FOREIGN", "PARTITION", "RANGE", "ROUTING", "CACHE", "PUBLIC", "PUBLISHABLE", "CONFIG", "IDEMPOTENCY", "PROJECT"}
+	// descriptions end the name of a setting about a credential, as in TOKEN_URL.
+	descriptions = []string{"URL", "URI", "ENDPOINT", "NAME", "TYPE", "HEADER", "DIR", "BACKEND", "PROVIDER", "HELPER"}
+	switches     = []string{"true", "false", "yes", "no", "on", "off", "0", "1"}
+)
+
+// IsCredential reports whether a variable holds a credential or names a file of
+// one. This one rule decides what is withheld from a child and what is redacted.
+func IsCredential(name, value string) bool {
+	return namesCredential(name, value) || len(urlPasswords(value)) > 0
+}
+
+func namesCredential(name, value string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if value == "" || name == "PWD" || slices.Contains(switches, strings.ToLower(value)) ||
+		len(words) == 0 || slices.Contains(descriptions, words[len(words)-1]) {
+		return false
+	}
+	for i, word := range words {
+		word = strings.TrimRightFunc(word, unicode.IsDigit)
+		switch {
+		case word == "KEY" && i > 0 && slices.Contains(plainKeys, words[i-1]):
+		case i < len(words)-1 && strings.TrimFunc(value, unicode.IsDigit) == "": // a limit, such as TOKEN_BUDGET
+		case slices.Contains(credentialWords, word),
+			slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }):
+			return true
+		}
+	}
+	return false
+}
+
+var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^:/@\s]*:([^/\s]+))@`) })
+
+// urlPasswords returns, for each URL in the text that has a password, its "user:password" and the password.
+func urlPasswords(text string) (found []string) {
+	if strings.Contains(text, "@") {
+		for _, match := range urlPassword().FindAllStringSubmatch(text, -1) {
+			found = append(found, match[1:]...)
+		}
+	}
+	return found
+}
+
+// isRealPath tells a path from a secret that happens to start with a slash, as base64 can.
+func isRealPath(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
