@@ -28,7 +28,8 @@ func (c *checker) config(config *Config) {
 	c.atLeastOne(config.Limits.Concurrent, "limits", "concurrent")
 	c.atLeastOne(config.Limits.Depth, "limits", "depth")
 	c.atLeastOne(config.Limits.ChildrenPerTree, "limits", "children_per_tree")
-	c.pathList(config.Writable, "writable")
+	c.writableList(config.Writable, "writable")
+	c.reach(config)
 	c.pathList(config.AllowedFolders, "allowed_folders")
 	c.path(&config.NATS.Credentials, "nats", "credentials")
 	c.path(&config.NATS.CA, "nats", "ca")
@@ -52,7 +53,7 @@ func (c *checker) config(config *Config) {
 
 func (c *checker) agent(name string, agent Agent) {
 	c.program(agent.Command, agent.Env, "agents", name)
-	c.pathList(agent.Writable, "agents", name, "writable")
+	c.writableList(agent.Writable, "agents", name, "writable")
 	// The value stays out of the message, since it may be the key itself.
 	if strings.ContainsFunc(agent.APIKeyEnv, notInVariableName) {
 		c.fail("must be the name of a variable, such as DEEPSEEK_API_KEY, not the key or $NAME", "agents", name, "api_key_env")

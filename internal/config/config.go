@@ -17,7 +17,14 @@ type Config struct {
 	// Sandbox is "auto", "bubblewrap", "landlock", "seatbelt" or "off".
 	Sandbox string `yaml:"sandbox" oneof:"auto bubblewrap landlock seatbelt off"`
 	// Writable adds paths that every workspace child may write.
-	Writable       []string             `yaml:"writable"`
+	Writable []string `yaml:"writable"`
+	// These five are described at api.Reach.
+	Hidden   []string `yaml:"hidden"`
+	Readable []string `yaml:"readable"`
+	PassEnv  []string `yaml:"pass_env"`
+	Allow    []string `yaml:"allow"`
+	Network  []string `yaml:"network"`
+
 	AllowedFolders []string             `yaml:"allowed_folders"`
 	MCPServers     map[string]MCPServer `yaml:"mcp_servers"`
 	Roles          map[string]Role      `yaml:"roles"`
