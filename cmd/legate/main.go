@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"legate/internal/cli"
+	"legate/internal/sandbox"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	sandbox.RunHelper()
+	os.Exit(cli.Main())
+}

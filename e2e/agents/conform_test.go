@@ -13,6 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	drivertest.RunHelper()
 	serveMCP()
 	m.Run()
 }

@@ -23,6 +23,7 @@ import (
 
 // TestMain lets the test binary stand in for legate, and for an MCP server.
 func TestMain(m *testing.M) {
+	proc.RunKeeper()
 	_ = flag.Set("rapid.seed", "1") // The command line can still give another.
 	switch strings.Join(os.Args[1:], " ") {
 	case "agent":

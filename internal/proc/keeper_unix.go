@@ -31,10 +31,14 @@ type startReport struct {
 	Failure string
 }
 
-// A keeper takes over here, and not in main, so that it need not wait for the
-// large libraries to initialise, which takes milliseconds.
-func init() {
+// keeperReady is set once this program has shown that it can act as a keeper.
+var keeperReady atomic.Bool
+
+// RunKeeper acts as a keeper and exits, if this process was started as one.
+// A program must call it before Start, first thing in main or TestMain.
+func RunKeeper() {
 	if os.Args[0] != keeperName {
+		keeperReady.Store(true)
 		return
 	}
 	runtime.LockOSThread() // a death signal is tied to the thread that forked

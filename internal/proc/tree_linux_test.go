@@ -19,6 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	RunKeeper()
 	if len(os.Args) > 2 && os.Args[1] == "act" {
 		if err := act(os.Args[2], os.Args[3:]); err != nil {
 			fmt.Fprintln(os.Stderr, err)

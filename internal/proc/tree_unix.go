@@ -20,6 +20,9 @@ type keeper struct {
 
 // newKeeper returns without waiting for the keeper to be ready.
 func newKeeper(pipes stdio) (keeper, error) {
+	if !keeperReady.Load() { // A test binary would run its own suite again.
+		return keeper{}, errors.New("main or TestMain must first call proc.RunKeeper, or sandbox.RunHelper")
+	}
 	theirLifeline, lifeline, err := os.Pipe()
 	if err != nil {
 		return keeper{}, err

@@ -14,6 +14,9 @@ import (
 // keeper needs no process here, since a job object does its work.
 type keeper struct{ pipes stdio }
 
+// RunKeeper does nothing on Windows.
+func RunKeeper() {}
+
 func newKeeper(pipes stdio) (keeper, error) { return keeper{pipes}, nil }
 
 func (keeper) dismiss() {}

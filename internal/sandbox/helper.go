@@ -28,8 +28,10 @@ func (o order) command(dir string) (proc.Command, error) {
 	return proc.Command{Argv: []string{proc.Image(), helperArgument}, Dir: dir, Aside: encoded.Bytes()}, err
 }
 
-// Like a keeper, the helper takes over before the large libraries initialise.
-func init() {
+// RunHelper acts as a keeper or as the confining helper, and does not return, if
+// this process was started as one. Call it first thing in main or TestMain.
+func RunHelper() {
+	proc.RunKeeper()
 	if len(os.Args) == 2 && os.Args[1] == helperArgument {
 		fmt.Fprintln(os.Stderr, "legate: cannot start in the sandbox:", becomeCommand())
 		os.Exit(126)

@@ -19,10 +19,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"legate/internal/proc"
+
 	"legate/internal/api"
 )
 
 func TestMain(m *testing.M) {
+	proc.RunKeeper()
 	_ = flag.Set("rapid.seed", "1") // The command line can still give another.
 	m.Run()
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"legate/internal/sandbox"
 )
 
 const helperFlag = "--fake-agent"
@@ -27,9 +29,10 @@ func Command(protocol string) []string {
 	return []string{self, helperFlag, protocol}
 }
 
-// RunHelper returns at once, unless this process was started by a Command.
-// Call it first in TestMain.
+// RunHelper returns at once, unless this process was started by a Command, or
+// as a keeper or the sandbox's helper. Call it first in TestMain.
 func RunHelper() {
+	sandbox.RunHelper()
 	if len(os.Args) > 2 && os.Args[1] == helperFlag {
 		Main(os.Args[2], os.Args[3:])
 	}

@@ -1,0 +1,8 @@
+package sandbox
+
+import "testing"
+
+func TestMain(m *testing.M) {
+	RunHelper()
+	m.Run()
+}
