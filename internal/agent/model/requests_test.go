@@ -1,0 +1,118 @@
+package model
+
+import (
+	"encoding/json"
+	"flag"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+
+	"legate/internal/driver/builtin"
+)
+
+var update = flag.Bool("update", false, "rewrite the files in testdata")
+
+// sent is one request as a server sees it.
+type sent struct {
+	Path    string      `json:"path"`
+	Headers http.Header `json:"headers"`
+	Body    any         `json:"body"`
+	raw     []byte
+}
+
+// record returns the request that a model's client sends, and the reply that it reads from the given stream.
+func record(t *testing.T, m builtin.Model, request Request, events string) (sent, Reply) {
+	t.Helper()
+	requests := make(chan sent, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s := sent{Path: r.Method + " " + r.URL.String(), Headers: r.Header}
+		s.raw, _ = io.ReadAll(r.Body)
+		requests <- s
+		stream(events)(w, r)
+	}))
+	defer server.Close()
+	m.BaseURL = server.URL + m.BaseURL
+	reply, _ := NewClient(m).Stream(t.Context(), request, ignore) // Without events, only the request matters.
+	s := <-requests
+	if err := json.Unmarshal(s.raw, &s.Body); err != nil {
+		t.Fatal(err)
+	}
+	return s, reply
+}
+
+// The files were recorded from the makers' own Go SDKs, openai-go 3.111 and anthropic-sdk-go 2.27.
+func TestRequestsMatchTheRecordedOnes(t *testing.T) {
+	reasoningReplies := map[builtin.API]string{
+		builtin.Chat: events(delta(`"reasoning_content":"Hm"`), delta(`"content":"Looking."`),
+			delta(`"tool_calls":[{"index":0,"id":"c","function":{"name":"read","arguments":"{\"path\": \"c\"}"}}]`), finished("tool_calls")),
+		builtin.Responses: events(`{"type":"response.output_item.done","item":{"type":"reasoning","id":"r","summary":[],"encrypted_content":"x"}}`,
+			`{"type":"response.output_item.done","item":{"type":"function_call","call_id":"c","name":"read","arguments":"{\"path\": \"c\"}"}}`,
+			`{"type":"response.completed"}`),
+		builtin.Messages: events(`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm"}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"s"}}`,
+			`{"type":"content_block_start","index":1,"content_block":{"type":"redacted_thinking","data":"x"}}`,
+			`{"type":"content_block_start","index":2,"content_block":{"type":"text","text":"Looking."}}`,
+			`{"type":"content_block_start","index":3,"content_block":{"type":"tool_use","id":"c","name":"read","input":{}}}`,
+			`{"type":"content_block_delta","index":3,"delta":{"type":"input_json_delta","partial_json":"{\"path\":"}}`,
+			`{"type":"content_block_delta","index":3,"delta":{"type":"input_json_delta","partial_json":" \"c\"}"}}`, `{"type":"message_stop"}`),
+	}
+	images := []Image{{MediaType: "image/png", Data: []byte{1}}}
+	for _, protocol := range protocols {
+		m := builtin.Model{Endpoint: builtin.Endpoint{API: protocol, BaseURL: "/base"}, Name: "m", MaxOutput: 100}
+		least, _ := record(t, m, Request{System: "Be brief.", Messages: []Message{{Role: User, Text: "Hi"}}}, "")
+
+		m.Key, m.Effort, m.AdaptiveThinking = "key", "high", true
+		request := Request{
+			System: "Be <brief> & kind.",
+			Tools:  []Definition{{"read", "Reads.", json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)}},
+			Messages: []Message{
+				{Role: User, Text: "Compare", Images: images},
+				{Role: Assistant, Calls: []Call{{"a", "read", `{"path":"a"}`}, {"b", "read", `{"path`}, {"e", "read", ""}}},
+				{Role: Tool, CallID: "a", Text: "One", Images: images},
+				{Role: Tool, CallID: "b", Text: "Malformed", Failed: true},
+				{Role: Tool, CallID: "e"},
+				{Role: Assistant, Text: "They differ."},
+				{Role: User, Images: images},
+			},
+		}
+		_, reply := record(t, m, request, reasoningReplies[protocol])
+		request.Messages = append(request.Messages, reply.Message, Message{Role: Tool, CallID: "c", Text: "Three"})
+		most, _ := record(t, m, request, "")
+
+		var last string
+		gjson.ParseBytes(most.raw).ForEach(func(key, _ gjson.Result) bool { last = key.Str; return true })
+		if last != "messages" && last != "input" {
+			t.Errorf("%s: the last field is %s, so a longer conversation would not extend the request", protocol, last)
+		}
+		compareWithFile(t, filepath.Join("testdata", string(protocol)+".json"), least, most)
+	}
+}
+
+func compareWithFile(t *testing.T, path string, requests ...sent) {
+	t.Helper()
+	for _, s := range requests {
+		for name := range s.Headers {
+			if name == "Content-Length" || name == "User-Agent" || name == "Accept-Encoding" || len(name) > 11 && name[:11] == "X-Stainless" {
+				delete(s.Headers, name)
+			}
+		}
+	}
+	got, err := json.MarshalIndent(requests, "", " ")
+	if got = append(got, '\n'); err == nil && *update {
+		err = os.WriteFile(path, got, 0o600)
+	}
+	want, unread := os.ReadFile(path)
+	if err != nil || unread != nil {
+		t.Fatal(err, unread)
+	}
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Errorf("%s (-recorded +sent):\n%s", path, diff)
+	}
+}
