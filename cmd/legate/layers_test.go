@@ -12,7 +12,6 @@ import (
 // banned keeps the front ends thin, and builds quick: each may not import these, directly or not.
 var banned = map[string][]string{
 	"legate/internal/client": {"modernc.org/sqlite", "legate/internal/driver"},
-	"legate/internal/daemon": {"github.com/openai/openai-go/v3", "github.com/anthropics/anthropic-sdk-go/v2"},
 	"legate/internal/mcp":    {"modernc.org/sqlite", "legate/internal/driver", "legate/internal/catalog"},
 	"legate/internal/policy": {"legate/internal/config", "legate/internal/store"},
 }

@@ -16,7 +16,7 @@ import (
 	"legate/internal/scripted"
 )
 
-// An SDK's own client would add each of these to its requests, whatever the server.
+// The makers' own clients would add each of these to a request, whatever the server.
 func TestOnlyTheAgentsOwnKeyReachesItsServer(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("%s went to an address from the environment", r.URL)
@@ -59,7 +59,7 @@ func TestOnlyTheAgentsOwnKeyReachesItsServer(t *testing.T) {
 						versions[header.(http.Header).Get("Anthropic-Version")] = true
 					}
 					if len(versions) != 1 {
-						t.Errorf("the model list and the SDK ask for different versions: %v", versions)
+						t.Errorf("the model list and the turn ask for different versions: %v", versions)
 					}
 				})
 			}

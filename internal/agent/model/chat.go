@@ -3,32 +3,27 @@ package model
 import (
 	"context"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/tidwall/gjson"
 
 	"legate/internal/driver/builtin"
 )
 
 // chat is OpenAI's chat completions, which most other servers speak too.
 func (c Client) chat(ctx context.Context, request Request, listen Listener) (Reply, error) {
-	params := openai.ChatCompletionNewParams{
-		Model: c.Name, ReasoningEffort: openai.ReasoningEffort(c.Effort),
-		StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
+	params := object{"model": c.Name, "stream_options": object{"include_usage": true}}
+	if c.Effort != "" {
+		params["reasoning_effort"] = c.Effort
 	}
+	var tools []object
 	for _, tool := range request.Tools {
-		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{
-			Name: tool.Name, Description: openai.String(tool.Description), Parameters: fields(tool.Parameters),
-		}))
+		tools = append(tools, object{"type": "function", "function": tool})
+		params["tools"] = tools
 	}
-	service := openai.NewChatCompletionService(c.openAIOptions()...)
-	// Outside events mode, a chunk that says "error": null would count as a failure.
-	stream := service.NewStreaming(ctx, params, placeLast(option.WithJSONSet, "messages", chatMessages(request))...).WithEventsMode()
-	defer func() { _ = stream.Close() }()
-	return readChat(stream, listen)
+	return readChat(c.post(ctx, "/chat/completions", requestBody(params, "messages", chatMessages(request))), listen)
 }
 
-func chatMessages(request Request) []openai.ChatCompletionMessageParamUnion {
-	messages := []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(request.System)}
+func chatMessages(request Request) []object {
+	messages := []object{{"role": "system", "content": request.System}}
 	var shown []Image
 	for i, m := range request.Messages {
 		switch m.Role {
@@ -37,7 +32,7 @@ func chatMessages(request Request) []openai.ChatCompletionMessageParamUnion {
 		case Assistant:
 			messages = append(messages, chatAssistant(m))
 		case Tool:
-			messages = append(messages, openai.ToolMessage(m.Text, m.CallID))
+			messages = append(messages, object{"role": Tool, "content": m.Text, "tool_call_id": m.CallID})
 			// A result cannot hold an image, and nothing may stand between two results.
 			if shown = append(shown, m.Images...); shown != nil && lastResult(request.Messages, i) {
 				messages, shown = append(messages, chatUser("The images from those calls:", shown)), nil
@@ -47,29 +42,29 @@ func chatMessages(request Request) []openai.ChatCompletionMessageParamUnion {
 	return messages
 }
 
-func chatUser(text string, images []Image) openai.ChatCompletionMessageParamUnion {
+func chatUser(text string, images []Image) object {
 	if len(images) == 0 {
-		return openai.UserMessage(text)
+		return object{"role": User, "content": text}
 	}
-	parts := []openai.ChatCompletionContentPartUnionParam{openai.TextContentPart(text)}
+	parts := []object{{"type": "text", "text": text}}
 	for _, image := range images {
-		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: image.url()}))
+		parts = append(parts, object{"type": "image_url", "image_url": object{"url": image.url()}})
 	}
-	return openai.UserMessage(parts)
+	return object{"role": User, "content": parts}
 }
 
-func chatAssistant(m Message) openai.ChatCompletionMessageParamUnion {
-	message := openai.AssistantMessage(m.Text)
+func chatAssistant(m Message) object {
+	message := object{"role": Assistant, "content": m.Text}
+	var calls []object
 	for _, call := range m.Calls {
 		arguments, _ := call.Object()
-		message.OfAssistant.ToolCalls = append(message.OfAssistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
-				ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(arguments)},
-			},
-		})
+		calls = append(calls, object{"type": "function", "id": call.ID, "function": object{"name": call.Name, "arguments": string(arguments)}})
+		message["tool_calls"] = calls
 	}
 	for _, reasoning := range m.native(string(builtin.Chat)) {
-		message.OfAssistant.SetExtraFields(fields(reasoning))
+		for name, value := range gjson.ParseBytes(reasoning).Map() {
+			message[name] = raw(value)
+		}
 	}
 	return message
 }

@@ -5,17 +5,13 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/tidwall/gjson"
 
 	"legate/internal/api"
 	"legate/internal/driver/builtin"
 )
 
-// chatReply gathers the chunks of one reply. The SDK's accumulator fits only
-// OpenAI's own: it drops reasoning, adds up running totals of usage, and joins
-// two calls that a server gave one index.
+// chatReply gathers the chunks of one reply, in the dialect of any server.
 type chatReply struct {
 	text, thought strings.Builder
 	// thoughtField is the server's name for the reasoning. DeepSeek wants it
@@ -32,29 +28,29 @@ type partialCall struct {
 	arguments strings.Builder
 }
 
-func readChat(stream *ssestream.Stream[openai.ChatCompletionChunk], listen Listener) (Reply, error) {
+func readChat(chunks eventStream, listen Listener) (Reply, error) {
 	var (
 		reply  Reply
 		finish string
 		r      = chatReply{byIndex: map[int64]*partialCall{}}
 	)
-	for stream.Next() {
-		chunk := stream.Current()
-		if report := gjson.Get(chunk.RawJSON(), "error"); report.Type != gjson.Null {
+	for chunk, err := range chunks {
+		if err != nil && finish == "" { // After the finish, only the usage can be lost.
+			return reply, err
+		}
+		if report := chunk.Get("error"); report.Type != gjson.Null {
 			return reply, interruption(report.Raw)
 		}
-		if chunk.JSON.Usage.Valid() {
-			reply.Usage = chatUsage(chunk.Usage)
+		if usage := chunk.Get("usage"); usage.IsObject() {
+			reply.Usage = chatUsage(usage)
 		}
-		if len(chunk.Choices) > 0 {
-			finish = cmp.Or(chunk.Choices[0].FinishReason, finish)
-			r.add(chunk.Choices[0].Delta, listen)
-		}
+		finish = cmp.Or(chunk.Get("choices.0.finish_reason").Str, finish)
+		r.add(chunk.Get("choices.0.delta"), listen)
 	}
 	reply.Message, reply.Stop = r.message(), api.EndTurn
 	switch {
 	case finish == "":
-		return reply, unfinished(stream.Err())
+		return reply, errUnfinished
 	case finish == "error" || finish == "abort" || finish == "aborted" || finish == "insufficient_system_resource":
 		return reply, failure(api.Network, "the server gave up on its reply (%s)", finish)
 	case finish == "length":
@@ -66,28 +62,32 @@ func readChat(stream *ssestream.Stream[openai.ChatCompletionChunk], listen Liste
 }
 
 // chatUsage also reads DeepSeek's count of cached tokens, and OpenRouter's cost.
-func chatUsage(usage openai.CompletionUsage) api.Usage {
-	extra := gjson.Parse(usage.RawJSON())
-	cached := max(usage.PromptTokensDetails.CachedTokens, extra.Get("prompt_cache_hit_tokens").Int())
-	return api.Usage{Input: usage.PromptTokens - cached, Cached: cached, Output: usage.CompletionTokens, CostUSD: extra.Get("cost").Num}
+func chatUsage(usage gjson.Result) api.Usage {
+	cached := max(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int())
+	return api.Usage{
+		Input: usage.Get("prompt_tokens").Int() - cached, Cached: cached, Output: usage.Get("completion_tokens").Int(), CostUSD: usage.Get("cost").Num,
+	}
 }
 
-func (r *chatReply) add(delta openai.ChatCompletionChunkChoiceDelta, listen Listener) {
-	r.addReasoning(gjson.Parse(delta.RawJSON()), listen)
-	r.refused = r.refused || delta.Refusal != ""
-	r.text.WriteString(delta.Content + delta.Refusal)
-	listen(api.EventText, delta.Content+delta.Refusal)
+func (r *chatReply) add(delta gjson.Result, listen Listener) {
+	r.addReasoning(delta, listen)
+	refusal := delta.Get("refusal").Str
+	text := delta.Get("content").Str + refusal
+	r.refused = r.refused || refusal != ""
+	r.text.WriteString(text)
+	listen(api.EventText, text)
 
-	for _, part := range delta.ToolCalls {
+	for _, part := range delta.Get("tool_calls").Array() {
+		index, id, name := part.Get("index").Int(), part.Get("id").Str, part.Get("function.name").Str
 		// Some servers give every call the index 0, and only a new id tells them apart.
-		call := r.byIndex[part.Index]
-		if call == nil || part.ID != "" && part.ID != call.id && part.Function.Name != "" {
-			call = &partialCall{id: part.ID}
-			r.byIndex[part.Index], r.calls = call, append(r.calls, call)
+		call := r.byIndex[index]
+		if call == nil || id != "" && id != call.id && name != "" {
+			call = &partialCall{id: id}
+			r.byIndex[index], r.calls = call, append(r.calls, call)
 		}
-		call.name = cmp.Or(call.name, part.Function.Name)
+		call.name = cmp.Or(call.name, name)
 		// Some send the arguments as an object, and not as its text.
-		call.arguments.WriteString(gjson.Get(part.Function.RawJSON(), "arguments").String())
+		call.arguments.WriteString(part.Get("function.arguments").String())
 	}
 }
 
@@ -129,7 +129,7 @@ func (r *chatReply) addDetail(fragment gjson.Result) {
 			d.text.WriteString(value.Str)
 			d.fields[name] = d.text.String()
 		} else if value.String() != "" {
-			d.fields[name] = json.RawMessage(value.Raw)
+			d.fields[name] = raw(value)
 		}
 	}
 }

@@ -3,9 +3,6 @@ package model
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
-
-	"github.com/tidwall/gjson"
 
 	"legate/internal/api"
 	"legate/internal/driver/builtin"
@@ -73,32 +70,7 @@ func (c Client) Stream(ctx context.Context, request Request, listen Listener) (R
 	return reply, nil
 }
 
-// placeLast returns the options that make the conversation a request's last
-// field, after the one that an SDK would add, so that only the end of the
-// bytes changes as it grows. set is the SDK's WithJSONSet.
-func placeLast[Option any](set func(string, any) Option, field string, conversation any) []Option {
-	return []Option{set("stream", true), set(field, conversation)}
-}
-
 // lastResult reports whether no tool's result follows the message at i.
 func lastResult(messages []Message, i int) bool {
 	return i+1 == len(messages) || messages[i+1].Role != Tool
-}
-
-// fields turns a JSON object into the map that an SDK wants, and leaves each value as it is.
-func fields(object json.RawMessage) map[string]any {
-	values := map[string]any{}
-	for name, value := range gjson.ParseBytes(object).Map() {
-		values[name] = json.RawMessage(value.Raw)
-	}
-	return values
-}
-
-// encode is for values built here from strings and valid JSON, which cannot fail.
-func encode(value any) json.RawMessage {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }

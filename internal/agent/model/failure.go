@@ -63,8 +63,8 @@ func asFailure(err error) *Failure {
 	return failure(api.Network, "the reply was cut off: %v", err)
 }
 
-// unfinished explains a stream that ended before its reply did.
-func unfinished(err error) error { return cmp.Or(err, io.ErrUnexpectedEOF) }
+// errUnfinished means that a stream ended before its reply did.
+var errUnfinished = io.ErrUnexpectedEOF
 
 // These are tried on lower-case text with "_" as a space.
 var (

@@ -1,6 +1,5 @@
 // Package model talks to model APIs: one conversation format, streamed through
-// OpenAI's chat completions or Responses, or Anthropic's Messages, on the
-// makers' own SDKs.
+// OpenAI's chat completions or Responses, or Anthropic's Messages.
 package model
 
 import (

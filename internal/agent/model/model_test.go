@@ -63,7 +63,7 @@ func TestChatReadsEachServersDialect(t *testing.T) {
 			": keep-alive\n\n" + events(delta(`"content":null,"reasoning_content":null`),
 				delta(`"reasoning_content":null,"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}]`), finished("tool_calls"),
 				`{"choices":[],"usage":{"prompt_tokens":10,"prompt_cache_hit_tokens":8,"completion_tokens":1}}`, "[DONE]"),
-			`{"content":"","tool_calls":[{"id":"a","function":{"arguments":"{}","name":"f"},"type":"function"}],"role":"assistant","reasoning_content":""}`,
+			`{"content":"","reasoning_content":"","role":"assistant","tool_calls":[{"function":{"arguments":"{}","name":"f"},"id":"a","type":"function"}]}`,
 			api.Usage{Input: 2, Cached: 8, Output: 1},
 		},
 		"OpenRouter": {
@@ -71,14 +71,14 @@ func TestChatReadsEachServersDialect(t *testing.T) {
 				delta(`"reasoning":"m","reasoning_details":[{"type":"reasoning.text","index":0,"text":"m"},{"type":"reasoning.text","index":0,"signature":"s"}]`),
 				delta(`"content":"Hi","reasoning_details":[{"data":"x"},{"data":"y"}]`), finished("stop"),
 				`{"error":null,"usage":{"prompt_tokens":3,"completion_tokens":1,"cost":0.5}}`),
-			`{"content":"Hi","role":"assistant","reasoning":"Hm","reasoning_details":[{"index":0,"signature":"s","text":"Hm","type":"reasoning.text"},{"data":"x"},{"data":"y"}]}`,
+			`{"content":"Hi","reasoning":"Hm","reasoning_details":[{"index":0,"signature":"s","text":"Hm","type":"reasoning.text"},{"data":"x"},{"data":"y"}],"role":"assistant"}`,
 			api.Usage{Input: 3, Output: 1, CostUSD: 0.5},
 		},
 		"one index for every call, an object as arguments, and CRLF": {
 			strings.ReplaceAll(events(delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":{"n":1}}}]`),
 				delta(`"tool_calls":[{"index":0,"id":"b","function":{"name":"g"}}]`), finished("stop")), "\n", "\r\n"),
-			`{"content":"","tool_calls":[{"id":"a","function":{"arguments":"{\"n\":1}","name":"f"},"type":"function"},` +
-				`{"id":"b","function":{"arguments":"{}","name":"g"},"type":"function"}],"role":"assistant"}`,
+			`{"content":"","role":"assistant","tool_calls":[{"function":{"arguments":"{\"n\":1}","name":"f"},"id":"a","type":"function"},` +
+				`{"function":{"arguments":"{}","name":"g"},"id":"b","type":"function"}]}`,
 			api.Usage{},
 		},
 	} {
@@ -117,6 +117,7 @@ func TestFailuresGetTheirCodeAndRemedy(t *testing.T) {
 		"DeepSeek gave up":   {builtin.Chat, stream(events(finished("insufficient_system_resource"))), api.Network, TryAgain, "gave up"},
 		"error in a chunk":   {builtin.Chat, stream(events(`{"error":{"code":502,"message":"Upstream broke"}}`)), api.Network, TryAgain, "Upstream"},
 		"a clean early end":  {builtin.Chat, stream(events(delta(`"content":"Ha"`))), api.Network, TryAgain, "cut off"},
+		"a garbled event":    {builtin.Chat, stream("data: {\n\n"), api.Network, TryAgain, "not JSON"},
 		"a web page":         {builtin.Chat, answer(200, "text/html; charset=utf-8", "<p>Welcome"), api.AgentError, NoRemedy, "check base_url"},
 		"a redirect":         {builtin.Chat, http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP, api.AgentError, NoRemedy, "HTTP 307; it redirects to /elsewhere"},
 		"no /v1":             {builtin.Chat, http.NotFound, api.AgentError, NoRemedy, "usually ends in /v1"},

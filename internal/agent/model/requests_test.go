@@ -98,11 +98,9 @@ func TestRequestsMatchTheRecordedOnes(t *testing.T) {
 func compareWithFile(t *testing.T, path string, requests ...sent) {
 	t.Helper()
 	for _, s := range requests {
-		for name := range s.Headers {
-			if name == "Content-Length" || name == "User-Agent" || name == "Accept-Encoding" || len(name) > 11 && name[:11] == "X-Stainless" {
-				delete(s.Headers, name)
-			}
-		}
+		s.Headers.Del("Content-Length")
+		s.Headers.Del("Accept-Encoding")
+		s.Headers.Del("User-Agent")
 	}
 	got, err := json.MarshalIndent(requests, "", " ")
 	if got = append(got, '\n'); err == nil && *update {

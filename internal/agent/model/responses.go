@@ -6,13 +6,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/packages/ssestream"
-	"github.com/openai/openai-go/v3/responses"
-	"github.com/tidwall/gjson"
-
 	"legate/internal/api"
 )
 
@@ -20,104 +13,97 @@ import (
 // both reason and call tools. Nothing is stored there, so the reasoning comes
 // encrypted and goes back with each request.
 func (c Client) responses(ctx context.Context, request Request, listen Listener) (Reply, error) {
-	params := responses.ResponseNewParams{
-		Model: c.Name, Instructions: openai.String(request.System), Store: openai.Bool(false),
-		Include:   []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
-		Reasoning: openai.ReasoningParam{Effort: openai.ReasoningEffort(c.Effort)},
+	params := object{"model": c.Name, "instructions": request.System, "store": false, "include": []string{"reasoning.encrypted_content"}}
+	if c.Effort != "" {
+		params["reasoning"] = object{"effort": c.Effort}
 	}
+	var tools []object
 	for _, tool := range request.Tools {
 		// A strict schema would make every optional argument required.
-		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &responses.FunctionToolParam{
-			Name: tool.Name, Description: openai.String(tool.Description), Parameters: fields(tool.Parameters), Strict: openai.Bool(false),
-		}})
+		tools = append(tools, object{"type": "function", "name": tool.Name, "description": tool.Description, "parameters": tool.Parameters, "strict": false})
+		params["tools"] = tools
 	}
-	var input responses.ResponseInputParam
+	var input []any
 	scope := "responses " + c.Name
 	for _, m := range request.Messages {
 		input = append(input, responsesItems(m, scope)...)
 	}
-	service := responses.NewResponseService(c.openAIOptions()...)
-	stream := service.NewStreaming(ctx, params, placeLast(option.WithJSONSet, "input", input)...).WithEventsMode()
-	defer func() { _ = stream.Close() }()
-	return readResponses(stream, listen, scope)
+	return readResponses(c.post(ctx, "/responses", requestBody(params, "input", input)), listen, scope)
 }
 
-func responsesItems(m Message, scope string) (items responses.ResponseInputParam) {
+func responsesItems(m Message, scope string) (items []any) {
 	for _, item := range m.native(scope) {
-		items = append(items, param.Override[responses.ResponseInputItemUnionParam](item))
+		items = append(items, item)
 	}
-	switch role := responses.EasyInputMessageRole(m.Role); {
+	switch {
 	case items != nil:
 		return items
 	case m.Role == Tool:
-		items = append(items, responsesResult(m))
-	case len(m.Images) > 0:
-		parts := responses.ResponseInputMessageContentListParam{responses.ResponseInputContentParamOfInputText(m.Text)}
-		for _, image := range m.Images {
-			parts = append(parts, responses.ResponseInputContentUnionParam{OfInputImage: &responses.ResponseInputImageParam{
-				ImageURL: openai.String(image.url()), Detail: responses.ResponseInputImageDetailAuto,
-			}})
-		}
-		items = append(items, responses.ResponseInputItemParamOfMessage(parts, role))
+		items = append(items, object{"type": "function_call_output", "call_id": m.CallID, "output": responsesContent(m)})
 	case m.Role == User || m.Text != "":
-		items = append(items, responses.ResponseInputItemParamOfMessage(m.Text, role))
+		items = append(items, object{"role": m.Role, "content": responsesContent(m)})
 	}
 	for _, call := range m.Calls {
 		arguments, _ := call.Object()
-		items = append(items, responses.ResponseInputItemParamOfFunctionCall(string(arguments), call.ID, call.Name))
+		items = append(items, object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": string(arguments)})
 	}
 	return items
 }
 
-func responsesResult(m Message) responses.ResponseInputItemUnionParam {
-	item := responses.ResponseInputItemParamOfFunctionCallOutput(m.Text)
-	if len(m.Images) > 0 {
-		parts := responses.ResponseFunctionCallOutputItemListParam{responses.ResponseFunctionCallOutputItemParamOfInputText(m.Text)}
-		for _, image := range m.Images {
-			parts = append(parts, responses.ResponseFunctionCallOutputItemUnionParam{
-				OfInputImage: &responses.ResponseInputImageContentParam{ImageURL: openai.String(image.url())},
-			})
-		}
-		item = responses.ResponseInputItemParamOfFunctionCallOutput(parts)
+// responsesContent is a string, or a list of parts if the message has images.
+func responsesContent(m Message) any {
+	if len(m.Images) == 0 {
+		return m.Text
 	}
-	item.OfFunctionCallOutput.CallID = openai.String(m.CallID)
-	return item
+	parts := []object{{"type": "input_text", "text": m.Text}}
+	for _, image := range m.Images {
+		part := object{"type": "input_image", "image_url": image.url()}
+		if m.Role != Tool {
+			part["detail"] = "auto"
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
-func readResponses(stream *ssestream.Stream[responses.ResponseStreamEventUnion], listen Listener, scope string) (Reply, error) {
+func readResponses(events eventStream, listen Listener, scope string) (Reply, error) {
 	var (
 		reply    = Reply{Stop: api.EndTurn}
 		text     strings.Builder
 		items    []json.RawMessage
 		reasoned bool
 	)
-	for stream.Next() {
-		switch event := stream.Current(); event.Type {
+	for event, err := range events {
+		if err != nil {
+			return reply, err
+		}
+		switch kind, delta := event.Get("type").Str, event.Get("delta").Str; kind {
 		case "response.refusal.delta":
 			reply.Stop = api.Refused
 			fallthrough
 		case "response.output_text.delta":
-			text.WriteString(event.Delta)
-			listen(api.EventText, event.Delta)
+			text.WriteString(delta)
+			listen(api.EventText, delta)
 		case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-			listen(api.EventThought, event.Delta)
+			listen(api.EventThought, delta)
 		case "response.output_item.done":
-			items = append(items, json.RawMessage(cmp.Or(event.Item.RawJSON(), "{}")))
-			reasoned = reasoned || event.Item.Type == "reasoning"
-			if event.Item.Type == "function_call" {
-				reply.Calls = append(reply.Calls, Call{ID: event.Item.CallID, Name: event.Item.Name, Arguments: event.Item.Arguments.OfString})
+			item := event.Get("item")
+			items = append(items, json.RawMessage(cmp.Or(item.Raw, "{}")))
+			reasoned = reasoned || item.Get("type").Str == "reasoning"
+			if item.Get("type").Str == "function_call" {
+				reply.Calls = append(reply.Calls, Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: item.Get("arguments").String()})
 			}
 		case "error", "response.failed":
-			return reply, interruption(cmp.Or(event.Response.Error.RawJSON(), gjson.Get(event.RawJSON(), "error").Raw, event.RawJSON()))
+			return reply, interruption(cmp.Or(event.Get("response.error").Raw, event.Get("error").Raw, event.Raw))
 		case "response.completed", "response.incomplete":
-			usage := event.Response.Usage
-			cached := usage.InputTokensDetails.CachedTokens
-			reply.Usage = api.Usage{Input: usage.InputTokens - cached, Cached: cached, Output: usage.OutputTokens}
+			usage := event.Get("response.usage")
+			cached := usage.Get("input_tokens_details.cached_tokens").Int()
+			reply.Usage = api.Usage{Input: usage.Get("input_tokens").Int() - cached, Cached: cached, Output: usage.Get("output_tokens").Int()}
 			reply.Text = text.String()
 			switch {
-			case event.Response.IncompleteDetails.Reason == "content_filter":
+			case event.Get("response.incomplete_details.reason").Str == "content_filter":
 				reply.Stop = api.Refused
-			case event.Type == "response.incomplete":
+			case kind == "response.incomplete":
 				reply.Stop = api.MaxTokens
 			case reasoned && reply.Stop == api.EndTurn:
 				reply.Native = &Native{Scope: scope, Parts: items}
@@ -125,5 +111,5 @@ func readResponses(stream *ssestream.Stream[responses.ResponseStreamEventUnion],
 			return reply, nil
 		}
 	}
-	return reply, unfinished(stream.Err())
+	return reply, errUnfinished
 }

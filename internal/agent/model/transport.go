@@ -19,9 +19,8 @@ const (
 	closingLimit = 100 * time.Millisecond
 )
 
-// streams carries the SDKs' requests, and passes on only an answer that is a
-// live stream. It reads HTTP errors itself, because OpenAI's SDK drops the
-// words of servers that give theirs another shape, as Ollama and vLLM do.
+// streams is a transport that passes on only an answer that is a live stream.
+// It turns any other into a *Failure.
 type streams struct{ silenceLimit time.Duration }
 
 func (s streams) RoundTrip(request *http.Request) (*http.Response, error) {

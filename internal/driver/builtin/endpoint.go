@@ -1,6 +1,13 @@
 package builtin
 
-import "net/http"
+import (
+	"context"
+	"io"
+	"net/http"
+)
+
+// anthropicVersion is the version of Anthropic's API that requests are written for.
+const anthropicVersion = "2026-10-21"
 
 // Endpoint is a provider's address, and the key to it, if it needs one.
 type Endpoint struct {
@@ -16,9 +23,23 @@ type Route struct {
 	MaxAnswer int64
 }
 
-// Do follows no redirect, which would hand the key or the conversation to another host.
-func (r Route) Do(request *http.Request) (*http.Response, error) {
-	request.Header.Set("User-Agent", "legate")
+// Do sends one request to a path below the endpoint, with a JSON body or none.
+// It follows no redirect, which would hand the key or the conversation to another host.
+func (r Route) Do(ctx context.Context, to Endpoint, method, path string, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, to.BaseURL+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"User-Agent": {"legate"}, "Accept": {"application/json"}}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if to.API == Messages {
+		request.Header.Set("Anthropic-Version", anthropicVersion)
+	}
+	if to.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+to.Key)
+	}
 	response, err := r.Via.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, r.MaxAnswer)

@@ -27,9 +27,6 @@ const (
 	maxList   = 32 << 20
 )
 
-// anthropicVersion is the version of its API that Anthropic's SDK asks for.
-const anthropicVersion = "2026-10-21"
-
 // The efforts that each maker's protocol has words for.
 var (
 	openAIEfforts    = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -105,25 +102,15 @@ func (a *agent) list(ctx context.Context) gjson.Result {
 }
 
 // get reads below the provider's "models". It is empty if the request fails: the
-// first turn will report why. It needs no SDK, since each server adds fields of
-// its own, and so the daemon's packages build without them.
+// first turn will report why.
 func (a *agent) get(ctx context.Context, below string) gjson.Result {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	path, header := "/models", http.Header{}
+	path := "/models"
 	if a.endpoint.API == Messages {
 		path = "/v1/models"
-		header.Set("Anthropic-Version", anthropicVersion)
 	}
-	if a.endpoint.Key != "" {
-		header.Set("Authorization", "Bearer "+a.endpoint.Key)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.endpoint.BaseURL+path+below, nil)
-	if err != nil {
-		return gjson.Result{}
-	}
-	request.Header = header
-	response, err := a.route().Do(request)
+	response, err := a.route().Do(ctx, a.endpoint, http.MethodGet, path+below, nil)
 	if err != nil {
 		return gjson.Result{}
 	}
