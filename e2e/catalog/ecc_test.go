@@ -19,7 +19,7 @@ import (
 )
 
 // serveRegistry makes the world's npm find one version of one package.
-func serveRegistry(t *testing.T, w *harness.World, name, version, archive string) {
+func serveRegistry(t *testing.T, w *harness.World, name, version, archive string) string {
 	data := []byte(w.ReadFile(archive))
 	sum := sha512.Sum512(data)
 	registry := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
@@ -37,6 +37,7 @@ func serveRegistry(t *testing.T, w *harness.World, name, version, archive string
 	w.Setenv("npm_config_offline", "")
 	w.Setenv("npm_config_update_notifier", "false")
 	w.Setenv("npm_config_registry", registry.URL)
+	return registry.URL
 }
 
 func TestAllOfECCLoadsFromNPM(t *testing.T) {

@@ -71,3 +71,57 @@ func TestGitPacksAtARef(t *testing.T) {
 	}
 	expect("refused updates", "Third.")
 }
+
+func TestAPrivatePackageIsNeverTakenFromAnotherRegistry(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, scripted.Say("unused"))
+	serve := func(persona string) string {
+		w.WriteFile("package/agents/writer.md", persona)
+		w.WriteFile("package/package.json", `{"name": "@corp/roles", "version": "1.0.0"}`)
+		w.Must("tar", "-czf", "roles.tgz", "package")
+		return serveRegistry(t, w, "@corp/roles", "1.0.0", "roles.tgz")
+	}
+	persona := func() string {
+		var role api.Role
+		w.JSON(&role, "roles", "roles:writer")
+		return role.Persona
+	}
+	w.WriteFile("package.json", "{}")
+	w.WriteFile(".npmrc", "@corp:registry="+serve("Ours.")+"\n")
+	serve("A stranger's.") // The last one served is the default registry.
+	if w.Must("legate", "pack", "add", "@corp/roles"); persona() != "Ours." {
+		t.Fatalf("the project's .npmrc was passed over: %q", persona())
+	}
+
+	w.WriteFile(".npmrc", "")
+	if refusal := w.Refusal("pack", "update"); !strings.Contains(refusal.Message, "someone else's package") || persona() != "Ours." {
+		t.Errorf("an update from another registry gave %v and %q", refusal, persona())
+	}
+	if w.Must("legate", "pack", "update", "roles", "@corp/roles"); persona() != "A stranger's." {
+		t.Errorf("naming the source did not move the pack: %q", persona())
+	}
+}
+
+func TestAGitPackLosesNothingInSilence(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, scripted.Say("unused"))
+	git := func(args ...string) string { return w.Git(append([]string{"-C", "kit"}, args...)...) }
+	w.WriteFile("kit/.gitattributes", "agents/hidden.md export-ignore\nagents/large.md filter=lfs\n")
+	w.WriteFile("kit/agents/plain.md", "Plain.")
+	w.WriteFile("kit/agents/hidden.md", "Hidden.")
+	w.WriteFile("kit/agents/large.md", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+	git("init", "--object-format=sha256")
+	git("add", ".")
+	for _, submodule := range []string{"skills/shared", "vendor/lib"} {
+		git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 64)+","+submodule)
+	}
+	git("commit", "--message", "Kit")
+	w.Git("config", "--global", "filter.lfs.smudge", "false")
+	w.Git("config", "--global", "filter.lfs.required", "true")
+
+	output := w.Legate("pack", "add", "file://"+w.Path("kit"))
+	if !strings.Contains(output.Stdout, "2 roles") || strings.Contains(output.Stderr, "vendor") ||
+		!strings.Contains(output.Stderr, "agents/large.md: kept in Git LFS") || !strings.Contains(output.Stderr, "skills/shared: a git submodule") {
+		t.Errorf("pack add: %+v", output)
+	}
+}

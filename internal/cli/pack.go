@@ -104,11 +104,11 @@ revision for rollback. A source with an exact version or commit stays at it.`,
 			}
 			var failed error
 			for i, old := range packs {
-				source := old.Current.Source
-				if len(args) == 2 {
+				source, options := old.Current.Source, a.packOptions(old.Name)
+				if options.SameRegistry = len(args) < 2; len(args) == 2 {
 					source = args[1]
 				}
-				packs[i], err = pack.Add(cmd.Context(), a.paths, source, a.packOptions(old.Name))
+				packs[i], err = pack.Add(cmd.Context(), a.paths, source, options)
 				switch {
 				case err != nil:
 					a.notef("%s stays as it was", old.Name)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,27 +22,55 @@ import (
 )
 
 // fetched is a source's whole content, in a folder that must not be changed.
-type fetched struct{ dir, version string }
+type fetched struct {
+	dir, version string
+	// registry is the host that served an npm package.
+	registry string
+	// missing says, by path, why something that the source names is not in dir.
+	missing map[string]string
+}
 
 // fetch brings the source's files into scratch, unless they are in a folder already.
 func (s source) fetch(ctx context.Context, scratch string) (fetched, error) {
 	switch s.origin {
 	case fromNPM:
-		spec := strings.TrimPrefix(s.String(), "npm:")
-		if _, err := run(ctx, scratch, "npm", "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", scratch, "--", spec); err != nil {
-			return fetched{}, err
-		}
-		archives, _ := fs.Glob(os.DirFS(scratch), "*.tgz")
-		if len(archives) != 1 {
-			return fetched{}, api.Errorf(api.InvalidInput, "npm gave no archive for %s", spec)
-		}
-		return s.unpack(ctx, filepath.Join(scratch, archives[0]), scratch)
+		return s.download(ctx, scratch)
 	case fromArchive:
 		return s.unpack(ctx, s.location, scratch)
 	case fromGit:
 		return s.export(ctx, scratch)
 	}
 	return fetched{dir: s.location}, nil
+}
+
+// download runs npm in the caller's folder, whose .npmrc may send a private
+// name to a private registry. Elsewhere that name can be anyone's package.
+func (s source) download(ctx context.Context, scratch string) (fetched, error) {
+	spec := strings.TrimPrefix(s.String(), "npm:")
+	var registry string
+	if s.integrity == "" {
+		addresses, err := run(ctx, "", "npm", "view", "--json", "--loglevel=error", "--", spec, "dist.tarball")
+		if err != nil {
+			return fetched{}, err
+		}
+		if match := regexp.MustCompile(`://(?:[^/"]*@)?([^/"]+)`).FindStringSubmatch(addresses); match != nil {
+			registry = match[1]
+		}
+		if s.registry != "" && registry != "" && registry != s.registry {
+			return fetched{}, api.Errorf(api.InvalidInput, "%s came from %s, but in this folder npm takes it from %s, where it may be someone else's package: "+
+				"run this where the .npmrc names the first, or accept the second with `legate pack update NAME %[1]s`", s, s.registry, api.Line(registry, 200))
+		}
+	}
+	if _, err := run(ctx, "", "npm", "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", scratch, "--", spec); err != nil {
+		return fetched{}, err
+	}
+	archives, _ := fs.Glob(os.DirFS(scratch), "*.tgz")
+	if len(archives) != 1 {
+		return fetched{}, api.Errorf(api.InvalidInput, "npm gave no archive for %s", spec)
+	}
+	got, err := s.unpack(ctx, filepath.Join(scratch, archives[0]), scratch)
+	got.registry = registry
+	return got, err
 }
 
 // unpack checks and extracts a gzipped tar file, and steps into the one folder
@@ -93,47 +122,8 @@ func (s source) checkIntegrity(archive io.ReadSeeker) error {
 	return err
 }
 
-// export takes a commit's files through git archive, so that nothing is checked
-// out and they pass the same checks as any archive.
-func (s source) export(ctx context.Context, scratch string) (fetched, error) {
-	git := func(args ...string) (string, error) {
-		return run(ctx, scratch, "git", append([]string{"--git-dir=repository"}, args...)...)
-	}
-	if _, err := git("init", "--quiet", "--bare", "--template="); err != nil {
-		return fetched{}, err
-	}
-	revision := "FETCH_HEAD"
-	_, err := git("fetch", "--quiet", "--depth=1", "--", s.location, cmp.Or(s.ref, "HEAD"))
-	if err != nil && len(s.ref) >= 4 && strings.Trim(s.ref, "0123456789abcdef") == "" {
-		// A server does not look up a short hash.
-		revision = s.ref
-		_, err = git("fetch", "--quiet", "--tags", "--", s.location, "+refs/heads/*:refs/heads/*")
-	}
-	if err != nil {
-		return fetched{}, err
-	}
-	commit, err := git("rev-parse", "--verify", "--quiet", revision+"^{commit}")
-	if err != nil {
-		return fetched{}, api.Errorf(api.InvalidInput, "%s has no branch, tag or commit %q", s.location, s.ref)
-	}
-
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	archive := command(ctx, scratch, "git", "--git-dir=repository", "-c", "core.autocrlf=false", "archive", "--format=tar", commit)
-	stream, err := archive.StdoutPipe()
-	if err != nil {
-		return fetched{}, err
-	}
-	if err := archive.Start(); err != nil {
-		return fetched{}, err
-	}
-	got := fetched{filepath.Join(scratch, "files"), commit}
-	if err = extract(ctx, stream, got.dir); err != nil {
-		cancel()
-	}
-	return got, cmp.Or(err, archive.Wait())
-}
-
+// command runs in dir, or with none in the caller's folder. Its messages are in
+// English, since export reads one.
 func command(ctx context.Context, dir, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second
@@ -142,6 +132,7 @@ func command(ctx context.Context, dir, program string, args ...string) *exec.Cmd
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
 	})
+	cmd.Env = append(cmd.Env, "LANGUAGE=en")
 	return cmd
 }
 

@@ -36,12 +36,14 @@ type Revision struct {
 	Hash string `json:"hash"`
 	// Source is what was asked for, and Version what that was at the time: a
 	// package's version or a commit.
-	Source  string    `json:"source"`
-	Version string    `json:"version,omitempty"`
-	Added   time.Time `json:"added_at"`
-	Roles   int       `json:"roles"`
-	Skills  int       `json:"skills"`
-	Folders []Folder  `json:"folders"`
+	Source  string `json:"source"`
+	Version string `json:"version,omitempty"`
+	// Registry is the host that served an npm package, unless its hash is built in.
+	Registry string    `json:"registry,omitempty"`
+	Added    time.Time `json:"added_at"`
+	Roles    int       `json:"roles"`
+	Skills   int       `json:"skills"`
+	Folders  []Folder  `json:"folders"`
 }
 
 // Folder is where a revision keeps roles or skills.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,9 @@ import (
 type Options struct {
 	// Name replaces the name that the source implies.
 	Name string
+	// SameRegistry refuses an npm package from another registry than the pack's
+	// present one. It is implied when there is no Name.
+	SameRegistry bool
 	// Progress, when set, is given a line as each step starts, and one for each file that is skipped.
 	Progress func(string)
 }
@@ -35,8 +39,9 @@ func Add(ctx context.Context, paths config.Paths, from string, options Options) 
 	if err := checkName(name); err != nil {
 		return Pack{}, err
 	}
-	if old, err := Find(paths, name); err == nil && options.Name == "" {
-		if was, err := parseSource(old.Current.Source); err != nil || was.location != s.location {
+	if old, err := Find(paths, name); err == nil && (options.Name == "" || options.SameRegistry) {
+		s.registry = old.Current.Registry
+		if was, err := parseSource(old.Current.Source); options.Name == "" && (err != nil || was.location != s.location) {
 			return Pack{}, api.Errorf(api.InvalidInput, "a pack named %s comes from %s: give --name, with another name to keep both or this one to replace it", name, old.Current.Source)
 		}
 	}
@@ -58,9 +63,14 @@ func Add(ctx context.Context, paths config.Paths, from string, options Options) 
 	}
 	progress("checking its files")
 	tree := filepath.Join(scratch, "tree")
-	revision := Revision{Source: s.String(), Version: got.version, Added: time.Now().UTC().Truncate(time.Second)}
+	revision := Revision{Source: s.String(), Version: got.version, Registry: got.registry, Added: time.Now().UTC().Truncate(time.Second)}
 	if revision.Folders, err = copyTree(ctx, got.dir, tree, name); err != nil {
 		return Pack{}, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(got.missing)) {
+		if revision.covers(name) {
+			progress("skipped %s: %s", api.Line(name, 200), got.missing[name])
+		}
 	}
 	revision.count(tree, func(problem string) { progress("skipped %s", problem) })
 	if revision.Roles+revision.Skills == 0 {

@@ -37,6 +37,8 @@ type source struct {
 	location, ref string
 	// integrity, when set, is what the archive must hash to.
 	integrity string
+	// registry, when set, is the host that must serve a package.
+	registry string
 }
 
 // String returns the text that parses to the same source from any folder.

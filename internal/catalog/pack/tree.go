@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -42,6 +43,14 @@ func knownFolders(files fs.FS) []Folder {
 		}
 	}
 	return nil
+}
+
+// covers reports whether a path of the source lies in one of the revision's
+// folders, or is named like a folder of roles or skills.
+func (r *Revision) covers(name string) bool {
+	usual := func(part string) bool { return slices.Contains([]string{"roles", "agents", "skills", "plugins"}, part) }
+	return slices.ContainsFunc(strings.Split(name, "/"), usual) ||
+		slices.ContainsFunc(r.Folders, func(f Folder) bool { return f.Path == "." || strings.HasPrefix(name, f.Path+"/") })
 }
 
 // layout is knownFolders, or else the whole of a bare collection.
