@@ -1,5 +1,5 @@
-// Package format parses role and skill files: legate's own, and those of Claude
-// Code, OpenCode, Gemini CLI, Codex and dsh-plugin-product-subagents. It opens no file.
+// Package format parses role and skill files: legate's own, those of the
+// agents that it drives, and those of dsh-plugin-product-subagents. It opens no file.
 package format
 
 import (
@@ -13,6 +13,9 @@ import (
 
 // maxDescription bounds a description, in characters.
 const maxDescription = 4096
+
+// copilotSuffix ends the name of a Copilot agent's file.
+const copilotSuffix = ".agent.md"
 
 // File is the input of a Parser.
 type File struct {
@@ -50,6 +53,9 @@ func Stem(path string) string {
 	if strings.EqualFold(base, "SKILL.md") {
 		return filepath.Base(filepath.Dir(path))
 	}
+	if n := len(base) - len(copilotSuffix); n > 0 && strings.EqualFold(base[n:], copilotSuffix) {
+		return base[:n]
+	}
 	return strings.TrimSuffix(base, filepath.Ext(base))
 }
 
@@ -74,6 +80,6 @@ func (f File) item(name, description, body string) Item {
 func isDocumentation(path string, hasFrontmatter bool) bool {
 	stem := Stem(path)
 	first, _, _ := strings.Cut(strings.ToLower(stem), ".")
-	shouted := stem == strings.ToUpper(stem) && stem != strings.ToLower(stem)
-	return first == "readme" || !hasFrontmatter && (shouted || strings.HasPrefix(stem, "README"))
+	capitals := stem == strings.ToUpper(stem) && stem != strings.ToLower(stem)
+	return first == "readme" || !hasFrontmatter && (capitals || strings.HasPrefix(stem, "README"))
 }

@@ -79,7 +79,7 @@ func TestParsers(t *testing.T) {
 		{foreign, "f.md", markdown("description: D\ntools: []"), "f|D|Body. tools=[]"},
 		{foreign, "f.md", markdown("description: D\ntools:\nskills: a, b\npermissionMode: plan"), "f|D|Body. permission=readonly skills=[a b] delegate=true"},
 		{foreign, "f.md", markdown("description: D\ntools: MultiEdit, Agent, mcp__git, mcp_db_run_query, web_*"), "f|D|Body. tools=[edit mcp__git__* mcp__db__run_query web_search web_fetch] delegate=true"},
-		{foreign, "f.md", markdown("description: D\ntools: Bash(git diff:*, git log:*), Magic"), "f|D|Body. tools=[bash] NOT_APPLIED UNKNOWN_TOOL"},
+		{foreign, "f.md", markdown("description: D\ntools: Bash(git diff:*, git log:*), Magic"), "f|D|Body. tools=[bash] permission=readonly NOT_APPLIED UNKNOWN_TOOL PERMISSION_LOWERED"},
 		{foreign, "f.md", markdown("description: D\ntools: Task"), "f|D|Body. tools=[mcp__legate__*] delegate=true"},
 		{foreign, "f.md", markdown("description: D\ntools: *\ndisallowedTools: Write, Task"), "f|D|Body. deny=[write]"},
 		{foreign, "f.md", markdown("description: D\ntools: {write: false, bash: true}"), "f|D|Body. deny=[write] delegate=true"},
@@ -97,17 +97,70 @@ func TestParsers(t *testing.T) {
 		{foreign, "CONTRIBUTING.md", "# How to help", ""},
 		{foreign, "f.toml", "name = 'n'\ndescription = 'D'\ndeveloper_instructions = 'P'\nmodel = 'm'\nsandbox_mode = 'read-only'\n[tools]\nweb_search = true", "n|D|P permission=readonly delegate=true"},
 		{own, "f.md", markdown("description: D\nagent: Codex\nmodel: m\npermission: Full\ntools: bash\ndelegate: no"), "f|D|Body. tools=[bash] permission=full on=codex/m"},
-		{own, "f.md", markdown("description: D\nmodel: sonnet\npermision: readonly"), "f|D|Body. delegate=true MODEL_DROPPED NOT_APPLIED"},
+		{own, "f.md", markdown("description: D\nmodel: sonnet\npermision: readonly"), "f|D|Body. permission=readonly delegate=true MODEL_DROPPED NOT_APPLIED PERMISSION_LOWERED"},
 		{own, "f.json", `{"id": "x", "description": "审查", "provider": "claude-code", "permissionMode": "readonly", "allowDelegation": false, "instructions": "P"}`, "f|审查|P permission=readonly on=claude/"},
-		{own, "f.json", `{"description": "D", "provider": "", "permissionMode": "other", /* note */}`, "f|D| delegate=true"},
+		{own, "f.json", `{"description": "D", "provider": "", "permissionMode": "other", "instructions": "P" /* note */}`, "f|D|P permission=workspace delegate=true"},
 		{format.OpenCodeConfig, "opencode.json", `{"agent": {"build": {"model": "m"}, "a": {"prompt": "{file:./p.txt}", "tools": {"bash": false}}, "b": {"prompt": "{file:gone}"}}}`,
 			`a|Included.|Included. deny=[bash] delegate=true error: agent "b": file does not exist`},
+		{format.OpenCodeConfig, "opencode.json", `{"agents": {"a": {"system": "P", "permissions": [{"action": "edit", "resource": "*", "effect": "deny"}]}, "b": {"system": "P", "disabled": true}}}`,
+			"a|P|P deny=[edit write] delegate=true"},
+		{foreign, "api.agent.md", markdown("description: D\ntools: ['read', 'edit', 'search/codebase', 'github/*', 'db/query', 'todo']"), "api|D|Body. tools=[read edit glob grep mcp__github__* mcp__db__query write]"},
+		{foreign, "f.md", markdown("description: D\ntools: read-only"), "f|D|Body. tools=[read glob grep]"},
+		{foreign, "f.yaml", markdown("description: D\ntools: read_files, run_commands"), "f|D|Body. tools=[read bash]"},
+		{foreign, "openai.yaml", "interface: {display_name: A}", ""},
+		{foreign, "f.toml", "description = 'D'\ndefault_permissions = ':read-only'\nweb_search = 'disabled'\nfeatures.shell_tool = false", "f|D| deny=[web_search bash] permission=readonly delegate=true"},
 		{format.CodexConfig, "config.toml", "[agents]\nmax_threads = 4\n[agents.n]\ndescription = 'D'\nconfig_file = 'x.toml'", "n|D|Included. delegate=true"},
 		{format.Skill, "dir/SKILL.md", markdown("description: Use when: x\nallowed-tools: Read Bash(python:*)"), "dir|Use when: x|Body."},
 		{format.Skill, "dir/notes.md", "Notes.", ""},
 	} {
 		if got := summary(test.parse(file(test.path, test.text))); got != test.want {
 			t.Errorf("%q\n got %q\nwant %q", test.text, got, test.want)
+		}
+	}
+}
+
+func TestNoRestrictionIsLost(t *testing.T) {
+	rules := func(rules ...string) string {
+		text := "permissions:"
+		for _, rule := range rules {
+			words := strings.SplitN(rule, " ", 3)
+			text += fmt.Sprintf("\n- action: %q\n  resource: %q\n  effect: %s", words[1], words[2], words[0])
+		}
+		return text
+	}
+	const lowered = "permission=readonly delegate=true PERMISSION_LOWERED"
+	for head, want := range map[string]string{
+		rules("deny shell *", "deny edit *"):                      "deny=[bash edit write] delegate=true",
+		rules("allow edit *", "deny * *", "allow read *"):         "tools=[read]",
+		rules("deny shell *", "allow shell git diff *"):           "deny=[bash] delegate=true NOT_APPLIED",
+		rules("allow shell *", "deny shell git push *"):           "deny=[bash] delegate=true NOT_APPLIED",
+		rules("deny shell git push *", "allow shell *"):           "delegate=true NOT_APPLIED",
+		rules("deny subagent *", "deny external_directory /a"):    "",
+		rules("ask * *", "allow read *"):                          lowered,
+		rules("ask * *", "allow edit *"):                          "delegate=true",
+		"permission: {edit: ask, bash: ask}":                      lowered,
+		"permission: {bash: {'git push': deny, '*': allow}}":      "deny=[bash] delegate=true NOT_APPLIED",
+		"permissions: {allow: [Bash], deny: [Write, Bash(rm:*)]}": "deny=[write bash] delegate=true NOT_APPLIED NOT_APPLIED",
+		"permissions: [look]":                                     lowered,
+		"permissions: read-only":                                  "permission=readonly delegate=true",
+		"permission: ask":                                         lowered,
+		"approvalMode: plan":                                      "permission=readonly delegate=true",
+		"permissionMode: restricted":                              lowered,
+		"permissionMode: auto-accept":                             "delegate=true",
+		"tool: Read":                                              lowered,
+		"available_tools: [Read]":                                 lowered,
+		"sandbox: {writes: none}":                                 lowered,
+		"color: red\ngoals: [speed]\nmcp_tools: [a]\ntags: [b]":   "delegate=true",
+		"excludeTools: [write_file]":                              "deny=[write] delegate=true",
+		"disallowedTools: [WriteAnyFile]":                         "permission=readonly delegate=true UNKNOWN_TOOL PERMISSION_LOWERED",
+		"tools: Read, Edit(docs/**)":                              "tools=[read edit] permission=readonly NOT_APPLIED PERMISSION_LOWERED",
+		"tools: Write, Bash(npm test)":                            "tools=[write bash] NOT_APPLIED",
+	} {
+		for _, description := range []string{"D", "Use when: x"} {
+			got := summary(format.ForeignRole(file("f.md", markdown("description: "+description+"\n"+head))))
+			if got != strings.TrimSpace("f|"+description+"|Body. "+want) {
+				t.Errorf("%s\n got %s\nwant %s", head, got, want)
+			}
 		}
 	}
 }

@@ -16,7 +16,10 @@ import (
 const maxFrontmatter = 64 << 10
 
 // narrowingKeys are those whose loss would widen a role, in folded form.
-var narrowingKeys = []string{"tools", "allowedtools", "disallowedtools", "deniedtools", "permission", "permissionmode", "readonly"}
+var narrowingKeys = []string{
+	"tools", "allowedtools", "disallowedtools", "deniedtools", "excludetools", "disabledtools",
+	"permission", "permissions", "permissionmode", "approvalmode", "sandboxmode", "defaultpermissions", "readonly",
+}
 
 // ownKeys are the keys of legate's role files.
 var ownKeys = []string{

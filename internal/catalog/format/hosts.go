@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"legate/internal/api"
@@ -24,6 +26,15 @@ func codexRole(file File, name, description string) ([]Item, error) {
 		return nil, errors.New("it has neither a description nor developer_instructions")
 	}
 	role := api.Role{Delegate: true, Permission: r.narrowedPermission()}
+	if r.get("permissions") != nil {
+		r.doubt("legate cannot read its permissions")
+	}
+	if strings.EqualFold(r.prose("web_search"), "disabled") {
+		role.DeniedTools = append(role.DeniedTools, api.ToolWebSearch)
+	}
+	if shell := document.Get(node, "features", "shell_tool"); shell != nil && shell.Value == "false" {
+		role.DeniedTools = append(role.DeniedTools, api.ToolBash)
+	}
 	r.noteCommands()
 	return r.finish(item, role)
 }
@@ -34,7 +45,7 @@ func CodexConfig(file File) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	return eachAgent(&reader{node: document.Get(node, "agents")}, func(name string, r *reader) ([]Item, error) {
+	return eachAgent(document.Entries(document.Get(node, "agents")), func(name string, r *reader) ([]Item, error) {
 		path := r.prose("config_file")
 		if path == "" {
 			return nil, nil
@@ -56,14 +67,16 @@ func OpenCodeConfig(file File) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	return eachAgent(&reader{node: document.Get(node, "agent")}, func(name string, r *reader) ([]Item, error) {
+	// The keys "agents", "system" and "disabled" are OpenCode 2's.
+	agents := slices.Concat(document.Entries(document.Get(node, "agent")), document.Entries(document.Get(node, "agents")))
+	return eachAgent(agents, func(name string, r *reader) ([]Item, error) {
 		var failed error
-		prompt := fileReference().ReplaceAllStringFunc(r.prose("prompt"), func(reference string) string {
+		prompt := fileReference().ReplaceAllStringFunc(r.prose("prompt", "system"), func(reference string) string {
 			included, err := file.Include(fileReference().FindStringSubmatch(reference)[1])
 			failed = cmp.Or(failed, err)
 			return document.Text(included.Data)
 		})
-		if failed != nil || prompt == "" || r.flag(false, "disable") {
+		if failed != nil || prompt == "" || r.flag(false, "disable", "disabled") {
 			return nil, failed
 		}
 		item, role := File{Path: file.Path}.item(name, r.prose("description"), prompt), r.foreignRole()
@@ -73,10 +86,10 @@ func OpenCodeConfig(file File) ([]Item, error) {
 }
 
 // eachAgent parses every entry of a mapping, so that one fault costs no other entry.
-func eachAgent(agents *reader, parse func(name string, r *reader) ([]Item, error)) ([]Item, error) {
+func eachAgent(agents []document.Entry, parse func(name string, r *reader) ([]Item, error)) ([]Item, error) {
 	var all []Item
 	var failed error
-	for _, entry := range agents.entries() {
+	for _, entry := range agents {
 		items, err := parse(entry.Key.Value, &reader{node: entry.Value})
 		if err != nil && failed == nil {
 			// Not wrapped: a line number in err is the included file's, not this one's.

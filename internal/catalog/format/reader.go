@@ -20,6 +20,10 @@ type reader struct {
 	listed  []document.Entry
 	notices []api.Notice
 	err     error
+	// unapplied describes a restriction that could not be read or applied.
+	unapplied string
+	// editWrites is set for a file of Copilot's, whose tool "edit" also creates files.
+	editWrites bool
 }
 
 func (r *reader) entries() []document.Entry {

@@ -27,7 +27,11 @@ func OwnRole(file File) ([]Item, error) {
 	if r.flag(false, "disabled") {
 		return nil, nil
 	}
-	return r.finish(file.item(r.prose("name"), r.prose("description"), r.prose("persona", "instructions")), r.ownRole())
+	role := r.ownRole()
+	if _, err := api.ParsePermission(r.prose("permissionMode")); err != nil && r.get("instructions") != nil && r.get("permissionMode") != nil {
+		role.Permission = cmp.Or(role.Permission, api.Workspace) // As dsh-plugin-product-subagents reads any other mode.
+	}
+	return r.finish(file.item(r.prose("name"), r.prose("description"), r.prose("persona", "instructions")), role)
 }
 
 // ForeignRole parses another product's agent file, whose settings can only narrow a role.
@@ -47,7 +51,10 @@ func markdownOrTOML(file File, settings func(*reader) api.Role) ([]Item, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{node: head}
+	if head == nil && !strings.EqualFold(filepath.Ext(file.Path), ".md") {
+		return nil, nil // Cline's files are named .yaml, and so is much else.
+	}
+	r := &reader{node: head, editWrites: strings.HasSuffix(strings.ToLower(file.Path), copilotSuffix)}
 	if r.flag(false, "disable", "disabled") {
 		return nil, nil
 	}
@@ -65,12 +72,13 @@ func (r *reader) finish(item Item, role api.Role) ([]Item, error) {
 	if item.Description == "" && len(r.entries()) == 0 {
 		return nil, errors.New("the file is empty")
 	}
+	r.lowerIfInDoubt(&role)
 	item.Role = role
 	item.Role.Notices = r.notices
 	return []Item{item}, nil
 }
 
-// foreignRole reads what Claude Code, Gemini CLI and OpenCode share.
+// foreignRole reads the keys of every product that keeps its agents in Markdown.
 func (r *reader) foreignRole() api.Role {
 	tools := r.toolSet()
 	role := api.Role{
@@ -83,19 +91,6 @@ func (r *reader) foreignRole() api.Role {
 	}
 	r.noteCommands()
 	return role
-}
-
-// narrowedPermission is readonly if any product's key asks for that, and otherwise empty.
-func (r *reader) narrowedPermission() api.Permission {
-	if r.flag(false, "readonly") {
-		return api.ReadOnly
-	}
-	for _, key := range []string{"permission", "permissionMode", "sandbox_mode"} {
-		if mode := document.Fold(r.prose(key)); mode == "readonly" || mode == "plan" {
-			return api.ReadOnly
-		}
-	}
-	return ""
 }
 
 func (r *reader) noteCommands() {
@@ -140,10 +135,10 @@ func (r *reader) ownRole() api.Role {
 	return role
 }
 
-// permission reads legate's key, where a mapping is OpenCode's, and then
+// permission reads legate's key, where a mapping or a list is OpenCode's, and then
 // permissionMode, where the other values are Claude Code's.
 func (r *reader) permission() api.Permission {
-	if node := r.get("permission"); node != nil && node.Kind != yaml.MappingNode {
+	if node := r.get("permission"); node != nil && node.Kind == yaml.ScalarNode {
 		permission, err := api.ParsePermission(api.Line(node.Value, 80))
 		if err != nil {
 			r.failf(node, "%v", err)

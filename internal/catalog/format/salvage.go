@@ -51,7 +51,7 @@ func (c *chunk) endsAt(key string, indented bool) bool {
 		isBlock := first == "" || strings.ContainsAny(first[:1], "|>{")
 		return !isBlock && isKnownKey(document.Fold(key))
 	}
-	return document.Fold(c.key) != "description" || isKnownKey(document.Fold(key))
+	return document.Fold(c.key) != "description" || isKnownKey(document.Fold(key)) || key[0] >= 'a' && mayRestrict(key)
 }
 
 // value reads the chunk as YAML, or else as plain text.

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -13,32 +14,43 @@ import (
 const delegation = "(delegation)"
 
 // standardName maps a product's tool to legate's. The name is empty for a known
-// tool that only keeps the agent's own house, which no list controls.
+// tool that no list controls, such as a to-do list. A group's is several names with spaces between.
 func standardName(tool string) (name string, known bool) {
 	switch document.Fold(tool) {
-	case "read", "readfile", "readmanyfiles", "readimage", "view", "viewimage", "notebookread":
+	case "read", "readfile", "readmanyfiles", "readimage", "view", "viewimage", "notebookread", "readfiles", "readmediafile":
 		return api.ToolRead, true
-	case "glob", "ls", "list", "listdir", "listdirectory", "findfiles":
+	case "glob", "ls", "list", "listdir", "listdirectory", "findfiles", "find", "listfiles", "filesearch":
 		return api.ToolGlob, true
-	case "grep", "grepsearch", "grepfiles", "searchfilecontent":
+	case "grep", "grepsearch", "grepfiles", "searchfilecontent", "rg", "searchfiles", "searchcodebase", "textsearch":
 		return api.ToolGrep, true
-	case "bash", "shell", "runshellcommand", "shellcommand", "execcommand", "powershell":
+	case "bash", "shell", "runshellcommand", "shellcommand", "execcommand", "powershell",
+		"execute", "executecommand", "runcommands", "runinterminal":
 		return api.ToolBash, true
-	case "write", "writefile":
+	case "write", "writefile", "create", "createfile", "writetofile":
 		return api.ToolWrite, true
-	case "edit", "multiedit", "notebookedit", "replace", "patch", "applypatch", "editfile", "strreplaceeditor":
+	case "edit", "multiedit", "notebookedit", "replace", "patch", "applypatch", "editfile", "strreplaceeditor",
+		"strreplacefile", "replaceinfile":
 		return api.ToolEdit, true
-	case "websearch", "googlewebsearch":
+	case "websearch", "googlewebsearch", "searchweb":
 		return api.ToolWebSearch, true
-	case "webfetch", "fetch":
+	case "webfetch", "fetch", "fetchurl", "fetchwebcontent", "readwebpage":
 		return api.ToolWebFetch, true
-	case "skill", "activateskill":
+	case "skill", "activateskill", "skills", "useskill":
 		return api.ToolSkill, true
-	case "task", "agent", "subagent", "subagentfork", "delegate", "spawnagent":
+	case "search", "codebase":
+		return api.ToolGlob + " " + api.ToolGrep, true
+	case "readonly":
+		return api.ToolRead + " " + api.ToolGlob + " " + api.ToolGrep, true
+	case "editor", "editfiles":
+		return api.ToolEdit + " " + api.ToolWrite, true
+	case "web":
+		return api.ToolWebSearch + " " + api.ToolWebFetch, true
+	case "customagent", "runsubagent", "task", "agent", "subagent", "subagentfork", "delegate", "spawnagent":
 		return delegation, true
 	case "todowrite", "todoread", "writetodos", "updateplan", "taskcreate", "taskget", "tasklist", "taskupdate", "taskoutput", "taskstop",
 		"bashoutput", "killshell", "killbash", "joblist", "joboutput", "jobkill", "askuserquestion", "askuser", "question",
-		"getgoal", "creategoal", "updategoal", "enterplanmode", "exitplanmode", "toolsearch", "externaldirectory", "doomloop":
+		"getgoal", "creategoal", "updategoal", "enterplanmode", "exitplanmode", "toolsearch", "externaldirectory", "doomloop",
+		"todo", "todos", "settodolist", "askquestion", "askfollowupquestion", "attemptcompletion":
 		return "", true
 	}
 	return "", false
@@ -48,6 +60,8 @@ func standardName(tool string) (name string, known bool) {
 func mcpName(tool string) (string, bool) {
 	separator := "__"
 	switch lower := strings.ToLower(tool); {
+	case strings.Count(tool, "/") == 1:
+		separator = "/"
 	case strings.HasPrefix(lower, "mcp__"):
 		tool = tool[len("mcp__"):]
 	case strings.HasPrefix(lower, "mcp_"):
@@ -68,6 +82,14 @@ func mcpName(tool string) (string, bool) {
 func resolve(tool string) (names []string, known bool) {
 	if name, known := standardName(tool); known {
 		return strings.Fields(name), true
+	}
+	// VS Code puts a group before its own tools, as in edit/editFiles.
+	if group, member, ok := strings.Cut(tool, "/"); ok && slices.Contains([]string{"read", "edit", "search", "execute", "web", "agent"}, group) {
+		if member == "*" {
+			member = group
+		}
+		name, known := standardName(member)
+		return strings.Fields(name), known
 	}
 	switch document.Fold(tool) {
 	case "*", "all", "alltools", "inherit":

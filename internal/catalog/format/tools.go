@@ -17,6 +17,8 @@ const DelegationTools = "mcp__legate__*"
 type toolSet struct {
 	allow, deny []string
 	delegate    bool
+	// conditional names the writing tools that the file allows only for some arguments, or after asking.
+	conditional []string
 }
 
 // Tools maps a list of any product's tool names to legate's. The list is nil if
@@ -29,6 +31,8 @@ func Tools(names []string) ([]string, []api.Notice) {
 func (r *reader) allowed(entries []string) toolSet {
 	var set toolSet
 	set.allow, set.delegate = r.resolveAll(entries, "tool", "%q cannot be narrowed by its arguments, so all of %s is allowed, within the role's permission")
+	free := toolsOf(entries)
+	set.conditional = slices.DeleteFunc(slices.Clone(writingTools), free.Has)
 	set.delegate = set.delegate || slices.Contains(set.allow, "*")
 	if len(set.allow) == 0 && set.delegate {
 		set.allow = []string{DelegationTools}
@@ -41,6 +45,12 @@ func (r *reader) allowed(entries []string) toolSet {
 func (r *reader) deny(set *toolSet, entries []string) {
 	names, delegates := r.resolveAll(entries, "denied tool", "%q cannot be denied by its arguments, so all of %s is denied")
 	set.delegate = set.delegate && !delegates
+	for _, entry := range entries {
+		tool, _, _ := strings.Cut(entry, "(")
+		if _, known := resolve(strings.TrimSpace(tool)); !known && containsAny(document.Fold(tool), "writ", "edit", "creat", "delet", "patch", "bash", "shell", "exec", "command", "terminal") {
+			r.doubt("legate does not know its denied tool " + api.Line(tool, 80))
+		}
+	}
 	for _, name := range names {
 		if !slices.Contains(set.deny, name) {
 			set.deny = append(set.deny, name)
@@ -71,23 +81,39 @@ func (r *reader) resolveAll(entries []string, what, scopedNotice string) (all []
 	return all, delegates
 }
 
-// toolSet reads every key that lists tools: lists, and OpenCode's maps.
+// toolSet reads every key that lists tools or has rules for them.
 func (r *reader) toolSet() toolSet {
 	set := toolSet{delegate: true}
 	if node := r.get("tools", "allowed-tools"); node != nil && node.Kind == yaml.MappingNode {
-		r.switches(&set, node)
+		r.applyRules(&set, r.mapRules(node))
 	} else if node != nil {
-		set = r.allowed(r.toolNames(node))
+		names := r.toolNames(node)
+		if r.editWrites && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, "edit") }) {
+			names = append(names, api.ToolWrite)
+		}
+		set = r.allowed(names)
 	}
-	if node := r.get("permission"); node != nil && node.Kind == yaml.MappingNode {
-		r.switches(&set, node)
-	} else if strings.EqualFold(r.prose("permission"), "deny") {
-		set = toolSet{allow: []string{}}
+	for _, key := range []string{"permission", "permissions"} {
+		switch node := r.get(key); {
+		case node == nil:
+		case node.Kind == yaml.MappingNode:
+			r.applyRules(&set, r.mapRules(node))
+		case node.Kind == yaml.SequenceNode:
+			rules, ok := r.listRules(node)
+			if r.applyRules(&set, rules); !ok {
+				r.doubt("legate cannot read its " + key)
+			}
+		case strings.EqualFold(r.prose(key), "deny"):
+			set = toolSet{allow: []string{}}
+		}
 	}
-	for _, key := range []string{"disallowedTools", "denied_tools"} {
+	for _, key := range []string{"disallowedTools", "denied_tools", "excludeTools", "disabledTools"} {
 		if node := r.get(key); node != nil {
 			r.deny(&set, r.toolNames(node))
 		}
+	}
+	if free := (api.ToolSet{Allow: set.allow, Deny: slices.Concat(set.deny, set.conditional)}); !free.Writes() {
+		r.doubt("its file lets it write only after asking or with some arguments, which legate cannot hold it to")
 	}
 	return set
 }
@@ -112,57 +138,4 @@ func (r *reader) toolNames(node *yaml.Node) []string {
 		}
 	}
 	return r.bounded(node, names)
-}
-
-// switches applies a map from tool to true, false, allow, ask, deny, or a map of
-// argument patterns to those. The tool "*" sets the default.
-func (r *reader) switches(set *toolSet, node *yaml.Node) {
-	var on, off []string
-	othersOff, entries := false, document.Entries(node)
-	if len(entries) > maxListed {
-		r.failf(node, "a map holds more than %d tools: shorten it, or use a glob", maxListed)
-		return
-	}
-	for _, entry := range entries {
-		tools := []string{entry.Key.Value}
-		if entry.Key.Value == "edit" {
-			// In OpenCode this one key governs every tool that changes files.
-			tools = append(tools, "write")
-		}
-		switch enabled := r.enabled(entry); {
-		case entry.Key.Value == "*":
-			othersOff = !enabled
-		case enabled:
-			on = append(on, tools...)
-		default:
-			off = append(off, tools...)
-		}
-	}
-	if othersOff {
-		listed := r.allowed(on)
-		set.allow = api.ToolSet{Allow: set.allow}.Within(api.ToolSet{Allow: listed.allow}).Allow
-		set.delegate = set.delegate && listed.delegate
-	}
-	r.deny(set, off)
-}
-
-func (r *reader) enabled(entry document.Entry) bool {
-	value := entry.Value
-	if value.Kind == yaml.MappingNode {
-		r.notef(api.NoticeNotApplied, `its rules for the arguments of %s cannot be applied, so the rule for "*" holds for all of them`, api.Line(entry.Key.Value, 80))
-		if value = document.Get(value, "*"); value == nil {
-			return true
-		}
-	}
-	if enabled, ok := document.Bool(value.Value); ok {
-		return enabled
-	}
-	switch document.Fold(value.Value) {
-	case "allow", "ask":
-		return true
-	case "deny":
-	default:
-		r.failf(entry.Key, "%s must be true, false, allow, ask or deny", api.Line(entry.Key.Value, 80))
-	}
-	return false
 }
