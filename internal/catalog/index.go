@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // index is the path of a file that tells a new daemon which files of a large
@@ -37,7 +37,7 @@ func (i index) save(l *listing) {
 			text = fmt.Appendf(text, indexLine, key, f.path, f.stamps[0].fingerprint())
 		}
 	}
-	_ = document.WriteFile(string(i), append(text, indexEnd...)) // without it, the next daemon is only slower
+	_ = files.Write(string(i), append(text, indexEnd...)) // without it, the next daemon is only slower
 }
 
 // lookup returns a listing of only the files that bear the key. It returns nil

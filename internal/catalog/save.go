@@ -16,6 +16,7 @@ import (
 	"legate/internal/catalog/format"
 	"legate/internal/config"
 	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // SaveRole makes the role one of the user's own, in roles/ beside config.yaml,
@@ -52,7 +53,7 @@ func (c *Catalog) SaveRole(role api.Role) error {
 	} else if len(items) == 0 || len(data) > maxFile {
 		return api.Errorf(api.InvalidInput, "the role was not saved: %s would be disabled, a README or larger than 1 MB", path)
 	}
-	if err := document.WriteFile(path, data); err != nil {
+	if err := files.Write(path, data); err != nil {
 		return err
 	}
 	return c.updateOverride(key, override, role)

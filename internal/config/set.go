@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // Change sets the value at its keys. A nil value removes it.
@@ -34,7 +35,7 @@ func Edit(paths Paths, changes ...Change) error {
 	if err != nil {
 		return err
 	}
-	return document.WriteFile(paths.File(), []byte(text))
+	return files.Write(paths.File(), []byte(text))
 }
 
 // Preview returns the text that Edit would write.

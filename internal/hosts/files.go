@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 func exists(path string) bool {
@@ -16,17 +16,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// rewrite is document.WriteFile, but leaves alone a link that leads nowhere.
+// rewrite is files.Write, but leaves alone a link that leads nowhere.
 func rewrite(path string, content []byte) error {
 	if _, err := filepath.EvalSymlinks(path); err != nil && exists(path) {
 		return fmt.Errorf("%s is a link that leads nowhere: mend or remove it, and try again", path)
 	}
-	return cannotWrite(path, document.WriteFile(path, content))
+	return cannotWrite(path, files.Write(path, content))
 }
 
-// replaceFile is document.ReplaceFile with an error that names the file.
+// replaceFile is files.Replace with an error that names the file.
 func replaceFile(path string, content []byte, mode fs.FileMode) error {
-	return cannotWrite(path, document.ReplaceFile(path, content, mode))
+	return cannotWrite(path, files.Replace(path, content, mode))
 }
 
 // cannotWrite names the file, where the error would name its draft. It returns nil for nil.
@@ -38,20 +38,20 @@ func cannotWrite(path string, err error) error {
 }
 
 // holds reports whether a folder has exactly these files.
-func holds(dir string, files map[string][]byte) bool {
+func holds(dir string, contents map[string][]byte) bool {
 	found, folder := 0, os.DirFS(dir)
 	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(folder, name)
-		if want, wanted := files[name]; err != nil || !wanted || !bytes.Equal(content, want) {
+		if want, wanted := contents[name]; err != nil || !wanted || !bytes.Equal(content, want) {
 			return fs.ErrInvalid
 		}
 		found++
 		return nil
 	})
-	return err == nil && found == len(files)
+	return err == nil && found == len(contents)
 }
 
 // replaceFolder writes the new folder beside the old, so a failure leaves the old one whole.

@@ -15,6 +15,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // Options adjust Import.
@@ -123,7 +124,7 @@ func Import(paths config.Paths, file string, options Options) (Report, error) {
 		return p.Report, nil
 	}
 	for _, role := range p.files {
-		if err := document.WriteFile(role.path, role.data); err != nil {
+		if err := files.Write(role.path, role.data); err != nil {
 			return Report{}, err
 		}
 	}

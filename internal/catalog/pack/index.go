@@ -15,7 +15,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
-	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // indexVersion changes when an older legate could no longer read the index.
@@ -130,7 +130,7 @@ func change(paths config.Paths, edit func([]Pack) ([]Pack, error)) error {
 		if err != nil {
 			return err
 		}
-		if err := document.WriteFile(indexPath(paths), data); err != nil {
+		if err := files.Write(indexPath(paths), data); err != nil {
 			return err
 		}
 		return sweep(paths)

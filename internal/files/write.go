@@ -1,4 +1,4 @@
-package document
+package files
 
 import (
 	"cmp"
@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 )
 
-// WriteFile replaces the file in one step, making its folder if need be. It
+// Write replaces the file in one step, making its folder if need be. It
 // writes through a link and keeps the mode; a new file is private to the user.
-func WriteFile(path string, data []byte) error {
+func Write(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -17,11 +17,11 @@ func WriteFile(path string, data []byte) error {
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	return ReplaceFile(path, data, mode)
+	return Replace(path, data, mode)
 }
 
-// ReplaceFile is WriteFile with a given mode. It replaces a link, and does not follow it.
-func ReplaceFile(path string, data []byte, mode fs.FileMode) error {
+// Replace is Write with a given mode. It replaces a link, and does not follow it.
+func Replace(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
