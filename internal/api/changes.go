@@ -45,8 +45,10 @@ type UndoRequest struct {
 	// Turn, when set, takes back that turn alone.
 	Turn int `json:"turn,omitempty"`
 	// Redo takes the latest undo back.
-	Redo bool     `json:"redo,omitempty"`
-	Env  []string `json:"env,omitempty"`
+	Redo bool `json:"redo,omitempty"`
+	// Include names files to revert although another child may have changed them.
+	Include []string `json:"include,omitempty"`
+	Env     []string `json:"env,omitempty"`
 }
 
 // Changes describes a child's work, or what apply, sync, undo or discard did with it.

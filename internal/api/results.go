@@ -87,6 +87,8 @@ type Result struct {
 	Title string `json:"title,omitempty"`
 	// Worktree is the child's own checkout, until it is discarded.
 	Worktree string `json:"worktree,omitempty"`
+	// In is the child in whose worktree this one works.
+	In string `json:"in,omitempty"`
 	// Work says where the child's changes are now, whichever turn made them.
 	Work Work `json:"work,omitempty"`
 	// Machine names the worker that holds the conversation.

@@ -19,7 +19,7 @@ func diffCommand(a *app) *cobra.Command {
 		Args:              operands("ID"),
 		ValidArgsFunction: a.completeFirstChild,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			changes, err := a.client.Diff(cmd.Context(), args[0])
+			changes, err := a.client.Diff(cmd.Context(), args[0], api.DiffRequest{})
 			switch {
 			case err != nil:
 				return err
@@ -44,7 +44,7 @@ files. The worktree stays, so the child can go on working.`,
 		Args:              operands("ID"),
 		ValidArgsFunction: a.completeFirstChild,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			changes, err := a.client.Apply(cmd.Context(), args[0])
+			changes, err := a.client.Apply(cmd.Context(), args[0], api.ApplyRequest{})
 			if err != nil {
 				return err
 			}

@@ -84,25 +84,6 @@ func (c *Client) Events(ctx context.Context, id string, after int64, follow bool
 	return lines(ctx, c, http.MethodGet, childPath(id, fmt.Sprintf("/events?after=%d&follow=%t", after, follow)), nil, each)
 }
 
-// Diff returns the unapplied work in a child's worktree.
-func (c *Client) Diff(ctx context.Context, id string) (api.Changes, error) {
-	return c.changes(ctx, id, "/diff")
-}
-
-// Apply brings that work into the folder that the worktree came from.
-func (c *Client) Apply(ctx context.Context, id string) (api.Changes, error) {
-	return c.changes(ctx, id, "/apply")
-}
-
-// Discard deletes the worktree.
-func (c *Client) Discard(ctx context.Context, id string) (api.Changes, error) {
-	return c.changes(ctx, id, "/discard")
-}
-
-func (c *Client) changes(ctx context.Context, id, action string) (api.Changes, error) {
-	return call[api.Changes](ctx, c, http.MethodPost, childPath(id, action), api.Environment{Env: c.environment(nil)})
-}
-
 // Prune deletes old, settled children.
 func (c *Client) Prune(ctx context.Context, request api.PruneRequest) (api.Pruned, error) {
 	return call[api.Pruned](ctx, c, http.MethodPost, "/v1/prune", request)

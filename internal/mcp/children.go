@@ -42,7 +42,7 @@ func (s *Server) send(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 	case message != "" && action != "":
 		return nil, api.Errorf(api.InvalidInput, "send takes a message or an action, not both: make two calls")
 	case action == "apply":
-		changes, err := c.client.Apply(ctx, id)
+		changes, err := c.client.Apply(ctx, id, api.ApplyRequest{})
 		return changesResult("applied", changes), err
 	case action == "discard":
 		changes, err := c.client.Discard(ctx, id)
