@@ -3,10 +3,7 @@
 package catalog
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -20,8 +17,7 @@ const forgetAfter = 30 * time.Minute
 // Catalog remembers what each folder holds, and reads a file again only when it
 // has changed. It is safe for concurrent use.
 type Catalog struct {
-	paths   config.Paths
-	indexed bool
+	paths config.Paths
 
 	mu      sync.Mutex
 	folders map[folderID]*folder
@@ -35,14 +31,6 @@ func New(paths config.Paths) *Catalog {
 	return &Catalog{paths: paths, folders: map[folderID]*folder{}}
 }
 
-// NewIndexed is New for a process that lives on. It keeps an index of each large
-// folder on disk, so that its successor's first lookups need not read every file.
-func NewIndexed(paths config.Paths) *Catalog {
-	c := New(paths)
-	c.indexed = true
-	return c
-}
-
 // Close frees what the Catalog remembers.
 func (c *Catalog) Close() {
 	c.mu.Lock()
@@ -53,7 +41,7 @@ func (c *Catalog) Close() {
 // In returns the catalog as it looks from dir, which may be empty for no project.
 // A View serves one request, on one goroutine.
 func (c *Catalog) In(dir string, cfg *config.Config) *View {
-	view := &View{catalog: c, config: cfg, complete: map[kind][]*listing{}}
+	view := &View{catalog: c, config: cfg, snapshots: map[kind][]snapshot{}, complete: map[kind][]*listing{}}
 	packs, err := pack.Installed(c.paths)
 	if err != nil {
 		view.problems = append(view.problems, err.Error())
@@ -76,9 +64,6 @@ func (c *Catalog) folder(p place) *folder {
 	if f == nil {
 		maps.DeleteFunc(c.folders, func(_ folderID, f *folder) bool { return now.Sub(f.used) > forgetAfter })
 		f = &folder{place: p}
-		if c.indexed {
-			f.index = index(filepath.Join(c.paths.State, "indexes", fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", id)))))
-		}
 		c.folders[id] = f
 	}
 	f.used = now

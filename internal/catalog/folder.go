@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -10,32 +11,25 @@ import (
 	"legate/internal/catalog/format"
 )
 
-const (
-	// A lookup in a folder of more than manyFiles waits only for a check of the
-	// directories and of the files that bear the name. The rest are checked behind
-	// it, at most every sweepEvery, in case one was edited to take the name.
-	manyFiles  = 256
-	sweepEvery = 2 * time.Second
-	// fillDelay lets the run that an index has served start before the whole folder is read.
-	fillDelay = 200 * time.Millisecond
-)
-
-// folder keeps the listing of one place current.
+// folder remembers the files of one place, so that only those that changed are read again.
 type folder struct {
 	place place
-	index index
 	// used is guarded by the Catalog's lock.
 	used time.Time
 
-	mu      sync.Mutex
-	listing *listing
-	swept   time.Time
-	filling sync.Once
+	mu     sync.Mutex
+	byPath map[string]*source
 }
 
-// listing is what a place held at one time. It never changes.
+// snapshot is the files that a place held at one time.
+type snapshot struct {
+	place    *place
+	sources  []*source
+	problems []string
+}
+
+// listing is the parsed files of a snapshot: all, or those that may declare one name.
 type listing struct {
-	dirs  []stamp
 	files []*file
 	// byKey finds a file by its own name and by those of its items.
 	byKey    map[string][]*file
@@ -46,7 +40,6 @@ type listing struct {
 type file struct {
 	path    string
 	stamps  []stamp
-	size    int
 	entries []*entry
 	problem string
 }
@@ -72,64 +65,55 @@ func keyOf(name string) string {
 	}, strings.TrimSpace(name)))
 }
 
-// current returns the place's listing, which is up to date at least for the
-// key, or for everything if the key is empty.
-func (f *folder) current(key string) *listing {
+// snapshot lists the place as it is now.
+func (f *folder) snapshot() snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	old := f.listing
-	if old == nil && key != "" {
-		if partial := f.index.lookup(&f.place, key); partial != nil {
-			f.filling.Do(func() { time.AfterFunc(fillDelay, f.fill) })
-			return partial
+	paths, problems := scan(&f.place)
+	sources := inParallel(paths, func(path string) *source {
+		if known := f.byPath[path]; known != nil && known.unchanged() {
+			return known
+		}
+		return newSource(path)
+	})
+	f.byPath = make(map[string]*source, len(sources))
+	var size int64
+	for i, s := range sources {
+		if size > maxBytes {
+			return snapshot{&f.place, sources[:i], append(problems, tooLarge(&f.place))}
+		}
+		f.byPath[s.stamp.path] = s
+		if s.stamp.info != nil {
+			size += min(s.stamp.info.Size(), maxFile)
 		}
 	}
-	// A revision never changes, though a damaged one is replaced whole.
-	if old != nil && f.place.level == levelPack && len(old.dirs) > 0 && old.dirs[0].holds() {
-		return old
+	return snapshot{&f.place, sources, problems}
+}
+
+// listing parses the files that may declare the key, or all if it is empty.
+func (s snapshot) listing(key string) *listing {
+	wanted := slices.DeleteFunc(slices.Clone(s.sources), func(from *source) bool { return !from.mayDeclare(key) })
+	l := newListing()
+	l.problems = slices.Clone(s.problems)
+	for _, f := range inParallel(wanted, func(from *source) *file { return from.parse(s.place) }) {
+		l.add(f)
 	}
-	if old != nil && allHold(old.dirs) {
-		if key != "" && len(old.files) > manyFiles && unchanged(old.byKey[key]) {
-			if time.Since(f.swept) > sweepEvery {
-				f.swept = time.Now()
-				go f.sweep(old)
+	return l
+}
+
+// inParallel maps the items in order, with one goroutine for each processor.
+func inParallel[In, Out any](items []In, convert func(In) Out) []Out {
+	results, workers := make([]Out, len(items)), min(runtime.GOMAXPROCS(0), len(items))
+	var group sync.WaitGroup
+	for first := range workers {
+		group.Go(func() {
+			for i := first; i < len(items); i += workers {
+				results[i] = convert(items[i])
 			}
-			return old
-		}
-		if unchanged(old.files) {
-			f.swept = time.Now()
-			return old
-		}
+		})
 	}
-	f.adopt(scan(&f.place, old))
-	return f.listing
-}
-
-// adopt needs the lock.
-func (f *folder) adopt(l *listing) {
-	f.index.save(l)
-	f.listing, f.swept = l, time.Now()
-}
-
-// fill makes the first listing without holding up the lookups that the index serves.
-func (f *folder) fill() {
-	first := scan(&f.place, nil)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.listing == nil {
-		f.adopt(first)
-	}
-}
-
-// sweep checks every file without holding up lookups, and lists them anew if one changed.
-func (f *folder) sweep(old *listing) {
-	if !unchanged(old.files) {
-		f.current("")
-	}
-}
-
-func unchanged(files []*file) bool {
-	return !slices.ContainsFunc(files, func(f *file) bool { return !allHold(f.stamps) })
+	group.Wait()
+	return results
 }
 
 func newListing() *listing { return &listing{byKey: map[string][]*file{}} }

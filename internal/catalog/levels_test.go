@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"legate/internal/api"
 	"legate/internal/catalog/pack"
@@ -204,16 +203,24 @@ func TestEditsAreSeenAtOnce(t *testing.T) {
 		step("a", "nearer", func() { w.write("app/.claude/agents/a.md", "nearer") })
 		step("a", "two", func() { w.must(os.RemoveAll(w.path("app/.claude"))) })
 		step("a", "", func() { w.must(os.Remove(w.path("legate/roles/team/a.md"))) })
+		step("general", "taken", func() { w.write("legate/roles/team/b.md", "---\nname: general\n---\ntaken") })
+	}
+}
 
-		// In a large folder, a file that takes a name in use is found behind a lookup.
-		w.age()
-		w.names("")
-		w.write("legate/roles/team/b.md", "---\nname: general\n---\ntaken")
-		w.catalog.ExpireSweeps()
-		for deadline := time.Now().Add(time.Minute); w.role("general").Persona != "taken"; time.Sleep(time.Millisecond) {
-			if others == 0 || time.Now().After(deadline) {
-				t.Fatalf("the edit was not seen among %d files", others)
-			}
+// A lookup reads only the head of most files, and must still find a name however it is written.
+func TestAFileTakesANameInUseInEverySpelling(t *testing.T) {
+	for name, text := range map[string]string{
+		"spaces":             "---\nname: Code  Review\n---\nmine",
+		"two lines":          "---\nname: code\n  review\n---\nmine",
+		"an escape":          "---\nname: \"cod\\x65-review\"\n---\nmine",
+		"a BOM and CRLF":     "\ufeff\r\n---\r\nNAME: CODE_REVIEW\r\n---\r\nmine",
+		"a long frontmatter": "---\ndescription: " + strings.Repeat("long ", 1000) + "\nname: code-review\n---\nmine",
+		"many blank lines":   strings.Repeat("\n", 3000) + "---\nname: code-review\n---\nmine",
+	} {
+		w := newWorld(t, "")
+		w.write("legate/roles/other.md", text)
+		if got := w.role("code-review").Persona; got != "mine" {
+			t.Errorf("%s: the built-in role was used", name)
 		}
 	}
 }

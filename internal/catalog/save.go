@@ -40,7 +40,7 @@ func (c *Catalog) SaveRole(role api.Role) error {
 	role.Name = key
 	own := ownPlaces(c.paths.Config, place{level: levelUser, label: "legate"})[0]
 	path, old := filepath.Join(own.path, role.Name+".md"), api.Role{}
-	if m, _ := (query{key: keyOf(role.Name)}).among([]*listing{c.folder(own).current("")}); m.entry != nil && !strings.HasSuffix(m.path, ".toml") {
+	if m, _ := (query{key: keyOf(role.Name)}).among([]*listing{c.folder(own).snapshot().listing("")}); m.entry != nil && !strings.HasSuffix(m.path, ".toml") {
 		path, old = m.path, m.Role
 		old.Name, old.Description = m.Name, m.Description
 	}

@@ -25,34 +25,29 @@ const (
 
 // scanner walks one place.
 type scanner struct {
-	*listing
-	place    *place
-	previous map[string]*file
+	place           *place
+	paths, problems []string
 	// visited holds the real path of each directory, so that links make no loop.
-	visited      map[string]bool
-	names, bytes int
+	visited map[string]bool
+	names   int
 }
 
-// scan lists a place, and takes from the old listing each file that has not changed.
-func scan(p *place, old *listing) *listing {
-	s := &scanner{listing: newListing(), place: p, previous: map[string]*file{}, visited: map[string]bool{}}
-	if old != nil {
-		for _, f := range old.files {
-			s.previous[f.path] = f
-		}
+// scan returns the paths of a place's files, in order. It reads none of them.
+func scan(p *place) (paths, problems []string) {
+	if top, err := os.Stat(p.path); err != nil || !top.IsDir() {
+		return []string{p.path}, nil
 	}
-	if top := stampOf(p.path); top.info != nil && top.info.IsDir() {
-		s.directory(p.path, 0)
-	} else {
-		s.file(p.path)
+	s := &scanner{place: p, visited: map[string]bool{}}
+	s.directory(p.path, 0)
+	if s.names > maxNames {
+		s.problems = append(s.problems, tooLarge(p))
 	}
-	if s.full() {
-		s.problem(p.path, fmt.Errorf("it holds more than %d names or %d MB, and the rest are not read: split it up", maxNames, maxBytes>>20))
-	}
-	return s.listing
+	return s.paths, s.problems
 }
 
-func (s *scanner) full() bool { return s.names > maxNames || s.bytes > maxBytes }
+func tooLarge(p *place) string {
+	return describe(p.path, fmt.Errorf("it holds more than %d names or %d MB, and the rest are not read: split it up", maxNames, maxBytes>>20))
+}
 
 func (s *scanner) problem(path string, err error) {
 	s.problems = append(s.problems, describe(path, err))
@@ -64,30 +59,27 @@ func (s *scanner) directory(dir string, depth int) {
 	// What else lies in a skill's folder belongs to that skill.
 	if skill := filepath.Join(dir, skillFile); s.place.kind == skills {
 		if _, err := os.Lstat(skill); err == nil {
-			s.file(skill)
+			s.paths = append(s.paths, skill)
 			return
 		}
 	}
-	s.dirs = append(s.dirs, stampOf(dir))
 	children, err := s.children(dir, depth)
 	if err != nil {
 		s.problem(dir, cause(err))
 	}
 	for _, child := range children {
 		path, isDir := filepath.Join(dir, child.Name()), child.IsDir()
-		if s.bytes > maxBytes || strings.HasPrefix(child.Name(), ".") || child.Name() == "node_modules" {
+		if strings.HasPrefix(child.Name(), ".") || child.Name() == "node_modules" {
 			continue
 		}
 		if child.Type()&fs.ModeSymlink != 0 {
-			target := stampOf(path)
-			if isDir = target.info != nil && target.info.IsDir(); target.info == nil {
-				s.dirs = append(s.dirs, target)
-			}
+			target, err := os.Stat(path)
+			isDir = err == nil && target.IsDir()
 		}
 		if isDir {
 			s.directory(path, depth+1)
 		} else if s.place.wants(child.Name(), depth) {
-			s.file(path)
+			s.paths = append(s.paths, path)
 		}
 	}
 }
@@ -95,7 +87,7 @@ func (s *scanner) directory(dir string, depth int) {
 // children lists a directory in order, if it is new to the scan and within its limits.
 func (s *scanner) children(dir string, depth int) ([]fs.DirEntry, error) {
 	target, err := filepath.EvalSymlinks(dir)
-	if err != nil || s.visited[target] || s.full() {
+	if err != nil || s.visited[target] || s.names > maxNames {
 		return nil, err
 	}
 	s.visited[target] = true
@@ -117,30 +109,4 @@ func (s *scanner) children(dir string, depth int) ([]fs.DirEntry, error) {
 	s.names += len(children)
 	slices.SortFunc(children, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return children, err
-}
-
-func (s *scanner) file(path string) {
-	f := s.previous[path]
-	if f == nil || !allHold(f.stamps) {
-		f = s.read(path)
-	}
-	s.bytes += f.size
-	s.add(f)
-}
-
-func (s *scanner) read(path string) *file {
-	r := reading{place: *s.place}
-	items, err := r.items(path)
-	f := &file{path: path, stamps: r.stamps, size: r.size}
-	if err != nil {
-		f.problem = describe(path, err)
-	}
-	relative, _ := filepath.Rel(s.place.path, path)
-	for _, item := range items {
-		item.Body = ""
-		e := newEntry(s.place, item, filepath.ToSlash(relative))
-		e.path = path
-		f.entries = append(f.entries, e)
-	}
-	return f
 }

@@ -18,7 +18,9 @@ type View struct {
 	config   *config.Config
 	places   []place
 	problems []string
-	// complete holds the listings once they have been checked in full.
+	// snapshots holds each place as it was when this view first needed it.
+	snapshots map[kind][]snapshot
+	// complete holds the listings of all files, once they were asked for.
 	complete map[kind][]*listing
 }
 
@@ -36,21 +38,24 @@ func (m match) origin() api.Origin {
 }
 
 // listings returns those of every place that exists, the nearest first. They
-// are up to date for the key, or for everything if it is empty.
+// hold every file that declares the key, or all files if it is empty.
 func (v *View) listings(k kind, key string) []*listing {
 	all, checked := v.complete[k]
 	if checked {
 		return all
 	}
-	for _, p := range v.places {
-		if p.kind != k {
-			continue
+	if v.snapshots[k] == nil {
+		for _, p := range v.places {
+			if _, err := os.Stat(p.path); err == nil && p.kind == k {
+				v.snapshots[k] = append(v.snapshots[k], v.catalog.folder(p).snapshot())
+			}
 		}
-		if p.level == levelBuiltIn {
-			all = append(all, builtIn())
-		} else if _, err := os.Stat(p.path); err == nil {
-			all = append(all, v.catalog.folder(p).current(key))
-		}
+	}
+	for _, s := range v.snapshots[k] {
+		all = append(all, s.listing(key))
+	}
+	if k == roles {
+		all = append(all, builtIn())
 	}
 	if key == "" {
 		v.complete[k] = all

@@ -69,7 +69,7 @@ func Serve(ctx context.Context, paths config.Paths) error {
 	streams, endStreams := context.WithCancel(context.WithoutCancel(ctx))
 	defer endStreams()
 	s := &server{
-		paths: paths, catalog: catalog.NewIndexed(paths), hub: hosted.NewHub(), log: slog.New(slog.NewJSONHandler(diagnostics, nil)),
+		paths: paths, catalog: catalog.New(paths), hub: hosted.NewHub(), log: slog.New(slog.NewJSONHandler(diagnostics, nil)),
 		hello: api.Hello{Version: config.Version(), Built: config.Built(), PID: os.Getpid()},
 		ctx:   streams, lastActive: time.Now(), stopping: make(chan struct{}),
 	}
