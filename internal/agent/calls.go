@@ -36,7 +36,7 @@ func (s *session) act(ctx context.Context, calls []model.Call) error {
 		for i, call := range calls[:n] {
 			o := <-outcomes[i]
 			result := model.Message{Role: model.Tool, CallID: call.ID, Images: o.Images, Failed: o.Failed}
-			result.Text = s.shorten(s.secrets.Replace(cmp.Or(o.Text, "[No output.]")))
+			result.Text = s.shorten(s.secrets.Redact(cmp.Or(o.Text, "[No output.]")))
 			if s.progress.note(call, o) {
 				result.Text += "\n" + repeating
 			}

@@ -95,7 +95,7 @@ func (s *session) compactToFit(ctx context.Context, refusal error, earlier int) 
 func (s *session) compactOnDemand(ctx context.Context, focus string) error {
 	before, answer := s.size(), "There is nothing to compact yet."
 	if cut := split(s.history.Messages(), tailShare*min(1, float64(s.compactAt)/float64(before))); cut > 0 {
-		if err := s.compact(ctx, cut, s.secrets.Replace(focus)); err != nil {
+		if err := s.compact(ctx, cut, s.secrets.Redact(focus)); err != nil {
 			return err
 		}
 		answer = fmt.Sprintf("Compacted the conversation from about %d tokens to about %d.", before, s.size())

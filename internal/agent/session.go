@@ -19,8 +19,9 @@ import (
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/driver/builtin"
+	"legate/internal/files"
+	"legate/internal/policy"
 	"legate/internal/proc"
-	"legate/internal/worktree"
 )
 
 const serverStartTimeout = time.Minute
@@ -60,7 +61,7 @@ type session struct {
 	preamble  model.Request
 	compactAt int
 	shorten   func(result string) string
-	secrets   *strings.Replacer
+	secrets   policy.Secrets
 
 	progress progress
 
@@ -74,9 +75,9 @@ type session struct {
 func open(ctx context.Context, o opening, c client) (_ *session, err error) {
 	s := &session{
 		client: c, model: model.NewClient(o.Model), compactAt: o.CompactAt,
-		workspace: tools.Workspace{Dir: o.dir, Root: worktree.Root(o.dir), Env: withoutKey(os.Environ(), o.Model.Key), Skills: o.Skills},
+		workspace: tools.Workspace{Dir: o.dir, Root: files.RepoRoot(o.dir), Env: withoutKey(os.Environ(), o.Model.Key), Skills: o.Skills},
 		shorten:   func(result string) string { return tools.Shorten(result, filepath.Join(o.Work, "results")) },
-		secrets:   redactor(o.Model.Key, proc.Getenv(os.Environ(), api.EnvToken)),
+		secrets:   policy.SecretsOf(o.Model.Key, proc.Getenv(os.Environ(), api.EnvToken)),
 	}
 	defer func() {
 		if err != nil {
@@ -84,7 +85,7 @@ func open(ctx context.Context, o opening, c client) (_ *session, err error) {
 		}
 	}()
 	if err := s.equip(ctx, o); err != nil {
-		return nil, api.Errorf(api.AgentUnavailable, "%s", s.secrets.Replace(err.Error()))
+		return nil, api.Errorf(api.AgentUnavailable, "%s", s.secrets.Redact(err.Error()))
 	}
 	if s.preamble.System, err = systemPrompt(s.workspace, o.Permission, o.Persona); err != nil {
 		return nil, err
@@ -152,4 +153,10 @@ func (s *session) close() {
 func (s *session) notice(format string, args ...any) {
 	notice := api.Noticef(api.NoticeAgent, format, args...)
 	s.client.emit(api.Event{Kind: api.EventNotice, Notice: &notice})
+}
+
+// withoutKey removes each variable that holds the key, under whatever name.
+func withoutKey(env []string, key string) []string {
+	secret := policy.SecretsOf(key)
+	return slices.DeleteFunc(env, func(variable string) bool { return secret.Redact(variable) != variable })
 }

@@ -11,7 +11,7 @@ func (s *session) steer(message model.Message) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.steerable {
-		message.Text = s.secrets.Replace(message.Text)
+		message.Text = s.secrets.Redact(message.Text)
 		s.steered = append(s.steered, message)
 	}
 	return s.steerable

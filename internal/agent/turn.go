@@ -11,16 +11,10 @@ import (
 
 	"legate/internal/agent/model"
 	"legate/internal/api"
+	"legate/internal/policy"
 )
 
-const (
-	// maxRetries is how often one request is repeated, and maxWait how long a provider may ask it to wait.
-	maxRetries = 2
-	maxWait    = 30 * time.Second
-	firstWait  = 500 * time.Millisecond
-
-	nudge = "Your reply was empty. Go on with the task, or give your answer."
-)
+const nudge = "Your reply was empty. Go on with the task, or give your answer."
 
 // run takes one turn. When ctx ends it returns api.Aborted, and the history stays valid.
 func (s *session) run(ctx context.Context, message model.Message) (api.StopReason, error) {
@@ -47,7 +41,7 @@ func (s *session) respond(ctx context.Context, message model.Message) (api.StopR
 	}
 	s.setSteerable(true)
 	// A message that is sent again after a failure is already there, unanswered.
-	message.Text = s.secrets.Replace(message.Text)
+	message.Text = s.secrets.Redact(message.Text)
 	if past := s.history.Messages(); len(past) == 0 || !reflect.DeepEqual(past[len(past)-1], message) {
 		if err := s.history.Append(message); err != nil {
 			return "", err
@@ -117,14 +111,12 @@ func (s *session) request(ctx context.Context, request model.Request, listen mod
 		if reply.Usage != (api.Usage{}) {
 			s.client.emit(api.Event{Kind: api.EventUsage, Usage: &reply.Usage})
 		}
-		if model.RemedyFor(err) != model.TryAgain || retries == maxRetries {
+		if model.RemedyFor(err) != model.TryAgain {
 			return reply, err
 		}
-		cause, wait := s.explain(err), firstWait<<(2*retries)
-		if !cause.RetryAt.IsZero() {
-			wait = time.Until(cause.RetryAt)
-		}
-		if wait > maxWait {
+		cause := s.explain(err)
+		wait, allowed := policy.Backoff(cause, retries, time.Now())
+		if !allowed {
 			return reply, err
 		}
 		s.client.emit(api.Event{Kind: api.EventRetry, Error: cause})
@@ -143,6 +135,6 @@ func (s *session) explain(err error) *api.Error {
 	if _, fromProvider := errors.AsType[*model.Failure](err); fromProvider {
 		failure.Message = s.model.BaseURL + ": " + failure.Message
 	}
-	failure.Message = s.secrets.Replace(failure.Message)
+	failure.Message = s.secrets.Redact(failure.Message)
 	return &failure
 }

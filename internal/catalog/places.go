@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"legate/internal/catalog/format"
 	"legate/internal/catalog/pack"
 	"legate/internal/config"
+	"legate/internal/files"
 	"legate/internal/product"
 )
 
@@ -85,10 +85,10 @@ func (p place) holding(content product.Content) place {
 // allPlaces lists every place that applies in dir, the nearest first.
 func allPlaces(paths config.Paths, dir string, packs []pack.Pack) []place {
 	var places []place
-	dirs, home := projectDirs(dir), realPath(paths.Home)
+	dirs, home := projectDirs(dir), files.Resolve(paths.Home)
 	for _, dir := range dirs {
 		if dir != home {
-			places = append(places, projectPlaces(dir, dirs[len(dirs)-1], realPath(paths.Config))...)
+			places = append(places, projectPlaces(dir, dirs[len(dirs)-1], files.Resolve(paths.Config))...)
 		}
 	}
 	places = append(places, ownPlaces(paths.Config, place{level: levelUser, label: "legate"})...)
@@ -129,17 +129,13 @@ func projectDirs(dir string) []string {
 	if dir == "" {
 		return nil
 	}
-	dirs := []string{realPath(dir)}
-	for {
-		last := dirs[len(dirs)-1]
-		if _, err := os.Lstat(filepath.Join(last, ".git")); err == nil {
-			return dirs
-		}
-		if filepath.Dir(last) == last {
-			return dirs[:1]
-		}
-		dirs = append(dirs, filepath.Dir(last))
+	dir = files.Resolve(dir)
+	dirs := []string{dir}
+	for root := files.RepoRoot(dir); dir != root; {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
 	}
+	return dirs
 }
 
 func packPlaces(p pack.Pack) []place {
@@ -158,13 +154,6 @@ func packPlaces(p pack.Pack) []place {
 		places = append(places, next)
 	}
 	return places
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }
 
 // wants reports whether a file of this name, this many folders down, may hold an item.

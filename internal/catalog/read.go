@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"legate/internal/catalog/format"
+	"legate/internal/files"
 )
 
 const (
@@ -121,8 +122,8 @@ func (p place) open(path string) (*os.File, error) {
 		return nil, err
 	}
 	dir := p.root
-	name, inside := relativeTo(dir, target)
-	if !inside {
+	name, _ := filepath.Rel(dir, target)
+	if !files.Inside(target, dir) {
 		if dir, name = filepath.Split(target); p.kind != skills || name != skillFile {
 			return nil, errLeaves
 		}
@@ -133,11 +134,6 @@ func (p place) open(path string) (*os.File, error) {
 	}
 	defer func() { _ = root.Close() }()
 	return root.OpenFile(name, flags, 0)
-}
-
-func relativeTo(dir, path string) (relative string, inside bool) {
-	relative, err := filepath.Rel(dir, path)
-	return relative, err == nil && filepath.IsLocal(relative)
 }
 
 // cause drops the path from an error whose reader is told the path anyway.

@@ -12,6 +12,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 const skillFile = "SKILL.md"
@@ -91,7 +92,7 @@ func (s *scanner) children(dir string, depth int) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	s.visited[target] = true
-	if _, inside := relativeTo(s.place.root, target); s.place.root != "" && !inside {
+	if s.place.root != "" && !files.Inside(target, s.place.root) {
 		return nil, errLeaves
 	}
 	if depth > maxDepth {

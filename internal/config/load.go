@@ -14,6 +14,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config/document"
+	"legate/internal/files"
 )
 
 // file is one parsed config.yaml.
@@ -54,9 +55,9 @@ func Load(paths Paths, dir string) (*Config, error) {
 		latest.file = parsed
 	}
 	if dir != "" && len(latest.file.projects) > 0 {
-		dir = realPath(dir)
+		dir = files.Resolve(dir)
 		for _, p := range latest.file.projects {
-			if within(dir, p.dir) {
+			if files.Inside(dir, p.dir) {
 				return p.config, nil
 			}
 		}
@@ -108,7 +109,7 @@ func parse(paths Paths, data []byte) (*file, error) {
 		if nested := document.Get(node, "projects"); nested != nil {
 			return nil, document.Errorf(nested, "projects.%s: projects do not nest: give the inner folder a key of its own", key)
 		}
-		layers = append(layers, layer{realPath(dir), node})
+		layers = append(layers, layer{files.Resolve(dir), node})
 	}
 	slices.SortFunc(layers, func(a, b layer) int {
 		if a.dir == b.dir {
@@ -119,7 +120,7 @@ func parse(paths Paths, data []byte) (*file, error) {
 	for i, inner := range layers {
 		nodes := []*yaml.Node{root}
 		for _, outer := range layers[:i+1] {
-			if within(inner.dir, outer.dir) {
+			if files.Inside(inner.dir, outer.dir) {
 				nodes = append(nodes, outer.node)
 			}
 		}
@@ -144,16 +145,4 @@ func build(paths Paths, layers ...*yaml.Node) (*Config, error) {
 	check := checker{paths: paths, layers: layers}
 	check.config(config)
 	return config, check.err
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
-}
-
-func within(path, dir string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }

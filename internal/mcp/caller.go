@@ -7,6 +7,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 // pluginMeta is _meta.legate: what only the DSH plugin knows about a call.
@@ -78,21 +79,8 @@ func clientName(request *sdk.CallToolRequest) string {
 // hostFolder is the folder that the server was started in if a root holds it,
 // and otherwise the first root.
 func hostFolder(started string, roots []string) string {
-	for _, root := range roots {
-		if rel, err := filepath.Rel(root, started); err == nil && filepath.IsLocal(rel) {
-			return started
-		}
-	}
-	if len(roots) > 0 {
+	if len(roots) > 0 && !files.Inside(started, roots...) {
 		return roots[0]
 	}
 	return started
-}
-
-// resolved follows links, so that a host is one owner by whichever path it was started.
-func resolved(dir string) string {
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		return target
-	}
-	return filepath.Clean(dir)
 }

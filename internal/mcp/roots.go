@@ -10,6 +10,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"legate/internal/files"
 )
 
 const (
@@ -80,7 +82,7 @@ func folders(answer *sdk.ListRootsResult) []string {
 			continue
 		}
 		if dir, ok := localPath(root.URI); ok {
-			dirs = append(dirs, resolved(dir))
+			dirs = append(dirs, files.Resolve(dir))
 		}
 	}
 	return dirs

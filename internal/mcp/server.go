@@ -14,6 +14,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/client"
 	"legate/internal/config"
+	"legate/internal/files"
 )
 
 // HostDSH is the Options.Host of legate's own DSH plugin, whose calls describe
@@ -62,7 +63,7 @@ func New(c *client.Client, opts Options) *Server {
 	if opts.Ceiling == "" && !opts.InChild && opts.Host != HostDSH {
 		opts.Ceiling = api.Workspace
 	}
-	opts.Dir = resolved(opts.Dir)
+	opts.Dir = files.Resolve(opts.Dir) // A host is one owner, by whichever path it was started.
 	s := &Server{client: c, opts: opts, hostLeft: make(chan struct{})}
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "legate", Version: config.Version()}, &sdk.ServerOptions{
 		Instructions: s.instructions(),

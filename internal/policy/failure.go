@@ -24,13 +24,17 @@ func Transient(failure *api.Error) bool {
 
 // RetryAfter says whether and when to try the same agent again, after so many retries.
 func RetryAfter(failure *api.Error, retries int, now time.Time) (time.Duration, bool) {
-	stated := !failure.RetryAt.IsZero()
-	wait := time.Second << min(retries, MaxRetries)
-	if stated {
+	wait, allowed := Backoff(failure, retries, now)
+	return wait, allowed && (failure.Code == api.Network || failure.Code == api.RateLimited && !failure.RetryAt.IsZero())
+}
+
+// Backoff returns the wait before another try, and whether a turn may still take it.
+func Backoff(failure *api.Error, retries int, now time.Time) (wait time.Duration, allowed bool) {
+	wait = time.Second << min(retries, MaxRetries)
+	if !failure.RetryAt.IsZero() {
 		wait = max(failure.RetryAt.Sub(now), 0)
 	}
-	worthIt := failure.Code == api.Network || failure.Code == api.RateLimited && stated
-	return wait, worthIt && retries < MaxRetries && wait <= ShortWait
+	return wait, retries < MaxRetries && wait <= ShortWait
 }
 
 // Streak is a run of an agent's own retries with no progress between them.

@@ -38,6 +38,14 @@ func FindSecrets(env, keys []string) Secrets {
 	return secrets
 }
 
+// SecretsOf takes the values that are long enough to be secrets. A shorter one
+// is a placeholder, as local model servers take, and may well be a word.
+func SecretsOf(values ...string) Secrets {
+	secrets := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return len(value) < minSecret })
+	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	return secrets
+}
+
 // Redact replaces every secret in the text.
 func (s Secrets) Redact(text string) string {
 	for _, secret := range s {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestIgnoreFilesAgreeWithGit(t *testing.T) {
-	contents := files{}
+	contents := tree{}
 	for _, name := range strings.Fields("a.go b.txt ab a/a.go a/b.txt a/b/a.go a/b/ab b/a b/ab/b.txt {a,b}") {
 		contents[name] = ""
 	}

@@ -30,9 +30,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-type files = map[string]string
+type tree = map[string]string
 
-func workspace(t *testing.T, contents files) Workspace {
+func workspace(t *testing.T, contents tree) Workspace {
 	dir := t.TempDir()
 	for name, text := range contents {
 		path := filepath.Join(dir, name)
@@ -65,7 +65,7 @@ func check(t *testing.T, w Workspace, wants map[string]string) {
 }
 
 func TestRead(t *testing.T) {
-	check(t, workspace(t, files{"a": bom + "one\r\ntwo\r\nthree", "empty": "", "d/x": "", "d/y/z": "", "bin": "\x7fELF\x00", "p": "GIF89a\x00"}), map[string]string{
+	check(t, workspace(t, tree{"a": bom + "one\r\ntwo\r\nthree", "empty": "", "d/x": "", "d/y/z": "", "bin": "\x7fELF\x00", "p": "GIF89a\x00"}), map[string]string{
 		`read {"path":"a"}`:                      "1\tone\n2\ttwo\n3\tthree\n",
 		`read {"path":"a","offset":2,"limit":1}`: "2\ttwo\n[More follows: read on with offset 3.]",
 		`read {"path":"a","offset":3,"limit":1}`: "3\tthree\n",
@@ -83,7 +83,7 @@ func TestRead(t *testing.T) {
 }
 
 func TestPagesCoverAFileAndNeedNoCut(t *testing.T) {
-	w := workspace(t, files{"a": strings.Repeat(strings.Repeat("é", 70)+"\n", 1000)})
+	w := workspace(t, tree{"a": strings.Repeat(strings.Repeat("é", 70)+"\n", 1000)})
 	next, lines := regexp.MustCompile(`offset (\d+)\.\]$`), 0
 	for offset := []string{"", "1"}; offset != nil; {
 		text := use(w, `read {"path":"a","offset":`+offset[1]+`}`)
@@ -111,7 +111,7 @@ func TestEdit(t *testing.T) {
 		{"a", `"old_string":"","new_string":"y"`, "a", "is empty"},
 		{"a", `"old_string":"a"`, "a", `"new_string" is missing`},
 	} {
-		w := workspace(t, files{"f": tc.before})
+		w := workspace(t, tree{"f": tc.before})
 		said := use(w, `edit {"path":"f",`+tc.arguments+`}`)
 		if got, _ := ReadFile(w.Resolve("f")); got != tc.after || !strings.Contains(said, tc.problem) || strings.HasPrefix(said, "error") != (tc.problem != "") {
 			t.Errorf("%s on %q: %s, and %q", tc.arguments, tc.before, said, got)
@@ -120,7 +120,7 @@ func TestEdit(t *testing.T) {
 }
 
 func TestWriteKeepsAFilesModeAndItsLinks(t *testing.T) {
-	w := workspace(t, files{"run": "old", "d/x": ""})
+	w := workspace(t, tree{"run": "old", "d/x": ""})
 	if err := errors.Join(os.Chmod(w.Resolve("run"), 0o750), os.Symlink("run", w.Resolve("link"))); err != nil {
 		t.Fatal(err)
 	}
@@ -136,7 +136,7 @@ func TestWriteKeepsAFilesModeAndItsLinks(t *testing.T) {
 }
 
 func TestGlobAndGrep(t *testing.T) {
-	w := workspace(t, files{
+	w := workspace(t, tree{
 		".gitignore": "build/\n*.log\n", ".git/config": "needle", "build/out.go": "needle", "src/x.log": "needle", "src/bin": "needle\x00",
 		"a.go": bom + "one\nNeedle\nthree\nfour\nfive\nneedle\r\n", "src/b.go": "needle", "src/deep/c.h": "",
 		"min.js": strings.Repeat("é", 5000) + "pin" + strings.Repeat("x", 5000), "many": strings.Repeat("hay\n", 3000),
@@ -174,7 +174,7 @@ func TestIgnoreFiles(t *testing.T) {
 		{"d/**\n!d/a.go"}:                       "#a a.go a.txt d/a.go {a,b}",
 		{"*.txt", "!b.txt\n/a.go"}:              "#a a.go d/e/b.txt {a,b}",
 	} {
-		contents := files{".gitignore": rules[0], "d/.ignore": rules[1]}
+		contents := tree{".gitignore": rules[0], "d/.ignore": rules[1]}
 		for _, name := range names {
 			contents[name] = ""
 		}
@@ -195,7 +195,7 @@ func FuzzIgnore(f *testing.F) {
 }
 
 func TestBash(t *testing.T) {
-	w := workspace(t, files{"here": ""})
+	w := workspace(t, tree{"here": ""})
 	check(t, w, map[string]string{
 		`bash {"command":"ls; echo oops >&2; cat; echo end"}`:    "here\noops\nend",
 		`bash {"command":"echo no; exit 3"}`:                     "no\n[exit status 3]",

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 type writeArgs struct{ Path, Content string }
@@ -39,21 +40,10 @@ func writeFile(path, text string) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(target), ".legate-*")
-	if err != nil {
-		return err
-	}
-	_, err = draft.WriteString(text)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), target)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
-	}
-	return err
+	return files.Replace(target, []byte(text), mode)
 }
 
-// writableMode asks the system's leave to write, which a rename would not.
+// writableMode fails for a file that may not be written, which a rename would replace all the same.
 func writableMode(path string) (fs.FileMode, error) {
 	info, err := os.Stat(path)
 	if err != nil {
