@@ -25,12 +25,12 @@ var (
 )
 
 // measure has a conversation of two turns in each round, through legate and
-// without it. The dropped round is legate's first child, which has no spare.
+// without it.
 func (a realAgent) measure(b *testing.B) []row {
 	ours, theirs := newRig(b), newRig(b)
 	ours.Config("limits: {warm: 1}") // Or the finished children could fill the memory.
 	var task string
-	var pauses samples
+	var round int
 	followUp := func(r *rig, program string, args ...string) float64 {
 		message := "After " + strings.ToUpper(task)
 		took := r.timed(answer, program, append(args, message)...)
@@ -42,10 +42,10 @@ func (a realAgent) measure(b *testing.B) []row {
 	}
 	times := inTurn(a.rounds,
 		func() float64 {
-			task = fmt.Sprint("Name bird ", len(pauses))
-			took := ours.timed(answer, "legate", "run", "--agent", a.name, task)
-			pauses = append(pauses, ours.settle())
-			return took
+			round++
+			task = fmt.Sprint("Name bird ", round)
+			defer ours.settle()
+			return ours.timed(answer, "legate", "run", "--agent", a.name, "--permission", "readonly", task)
 		},
 		func() float64 { return theirs.timed(answer, a.name, append(strings.Fields(a.oneShot), task)...) },
 		func() float64 { return followUp(ours, "legate", "send", "last") },
@@ -53,8 +53,7 @@ func (a realAgent) measure(b *testing.B) []row {
 	)
 	own := func(args string) string { return "`" + a.name + " " + args + "`" }
 	return []row{
-		comparison{"New child, from the second on", times[0], own(a.oneShot), times[1]}.speedup().atLeast(2),
-		alone("Pause after it, while the next spare starts", pauses[1:], "ms"),
+		comparison{"New `readonly` child", times[0], own(a.oneShot), times[1]}.ratio().atMost(1.1),
 		comparison{"Follow-up", times[2], own(a.resume), times[3]}.speedup().atLeast(3),
 	}
 }

@@ -33,10 +33,9 @@ func (r *rig) firstChild() float64 {
 	return r.newChild()
 }
 
-// newColdRig has no spare process, so each run starts its agent.
 func newColdRig(b *testing.B) *rig {
 	r := newRig(b)
-	r.Config("limits: {spare: 0, warm: 64}") // No agent is closed while another's run is timed.
+	r.Config("limits: {warm: 64}") // No agent is closed while another's run is timed.
 	return r
 }
 

@@ -26,11 +26,8 @@ func againstPeer(b *testing.B) []row {
 		func() float64 { defer ours.settle(); return ours.newChild() },
 		func() float64 { return theirs.timed(answer, "acpx", acpx("exec", answer)...) },
 	)
-	ours.Config("limits: {spare: 0}")
-	cold := inTurn(rounds, ours.newChild)[0]
 	return []row{
 		comparison{"Follow-up to a live child", times[0], "`acpx prompt`", times[1]}.speedup().atLeast(50),
 		comparison{"New child, daemon running", times[2], "`acpx exec`", times[3]}.speedup().atLeast(10),
-		comparison{"New child, with no spare process", cold, "`acpx exec`", times[3]}.speedup().atLeast(10),
 	}
 }

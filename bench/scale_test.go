@@ -123,7 +123,7 @@ func idleMemory(b *testing.B) []row {
 		return samples{r.daemonMemory("VmRSS")}
 	}
 	return []row{
-		alone("The idle daemon, with a live child and a spare", after("run", answer), "MB").under(40),
+		alone("The idle daemon, with a live child", after("run", answer), "MB").under(40),
 		alone("The same, after a line of 100 MB", after("send", "last", "!huge 100000000"), "MB").under(40),
 		alone("Its peak during that line", samples{r.daemonMemory("VmHWM")}, "MB"),
 	}

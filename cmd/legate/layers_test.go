@@ -9,9 +9,10 @@ import (
 	"testing"
 )
 
-// banned keeps the front ends thin, and builds quick: each may not import these, directly or not.
+// banned keeps the front ends thin, and the engine free of where children run: each may not import these, directly or not.
 var banned = map[string][]string{
 	"legate/internal/client": {"modernc.org/sqlite", "legate/internal/driver"},
+	"legate/internal/engine": {"github.com/nats-io/nats.go", "legate/internal/driver/agents", "legate/internal/driver/hosted"},
 	"legate/internal/mcp":    {"modernc.org/sqlite", "legate/internal/driver", "legate/internal/catalog"},
 	"legate/internal/policy": {"legate/internal/config", "legate/internal/store"},
 }

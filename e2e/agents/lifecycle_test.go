@@ -22,7 +22,6 @@ var webTools = map[string]string{"claude": "WebFetch", "codex": "web_search", "g
 
 func newWorld(t *testing.T, script scripted.Script) *harness.World {
 	w := harness.New(t, script)
-	w.Config("limits: {spare: 0}") // A spare process would only cost time here.
 	return w
 }
 

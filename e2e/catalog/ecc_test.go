@@ -69,7 +69,6 @@ func TestAnECCPersonaReachesEveryAgentsModel(t *testing.T) {
 			t.Parallel()
 			w := harness.New(t, scripted.Say("Planned."))
 			w.AddBuiltin("builtin")
-			w.Config("limits: {spare: 0}")
 			w.Must("legate", "pack", "add", harness.Tool(t, "ecc/ecc.tgz"), "--name", "ecc")
 			var role api.Role
 			var skill api.Skill

@@ -45,7 +45,7 @@ func (w *world) sparse(path string, size int64) string {
 func TestLimitsUnderAMemoryCap(t *testing.T) {
 	w := newWorld(t)
 	// The fake keeps many copies of what it says, and is not what is measured.
-	w.Config(fmt.Sprintf(`{limits: {spare: 0, warm: 0}, agents: {
+	w.Config(fmt.Sprintf(`{limits: {warm: 0}, agents: {
 		acp: {command: [prlimit, --data=unlimited, %q, acp]},
 		endless: {type: acp, command: [cat, /dev/zero]}}}`, w.fake))
 	w.Setenv("FAKE_AGENT_LEDGER", "")

@@ -43,7 +43,7 @@ func storeChildren(t testing.TB, w *harness.World, count int) {
 			Usage: api.Usage{Input: 1000, Cached: 9000, Output: 300}, Accepted: at, Started: at, Ended: at.Add(time.Minute),
 		}
 		check(t, os.MkdirAll(result.Project, 0o700))
-		child := store.Child{ID: result.ID, Grant: store.Grant{Project: result.Project}, Standing: store.Standing{Bindings: []store.Binding{{}}}}
+		child := store.Child{ID: result.ID, Grant: store.Grant{Project: result.Project}, ChildState: store.ChildState{Bindings: []store.Binding{{}}}}
 		check(t, db.Create(&child, api.Turn{Message: result.Title, Result: result}))
 		check(t, db.EndTurn(&child, store.Ending{Result: result}))
 	}

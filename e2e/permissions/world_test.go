@@ -40,7 +40,7 @@ func newWorld(t *testing.T, mechanism api.Enforcer) *world {
 		return turns.Play(r)
 	})
 	w.AddBuiltin(quick)
-	w.Config(fmt.Sprintf("{sandbox: %s, default_agent: %s, limits: {spare: 0}}", mechanism, quick))
+	w.Config(fmt.Sprintf("{sandbox: %s, default_agent: %s}", mechanism, quick))
 	w.WriteFile(filepath.Join(w.Paths.Config, "roles", "lead.md"), "---\ndescription: Delegates\ndelegate: true\n---\nYou lead.\n")
 	w.outside = filepath.Dir(w.WriteFile(filepath.Join(w.Root, "outside", "README"), ""))
 	return w

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"legate/internal/product"
 )
 
 // Config is config.yaml as it applies to one folder, with defaults filled in
@@ -58,8 +60,6 @@ type Limits struct {
 	Warm            int `yaml:"warm"`
 	Depth           int `yaml:"depth"`
 	ChildrenPerTree int `yaml:"children_per_tree"`
-	// Spare is how many processes may be started ahead of their child.
-	Spare int `yaml:"spare"`
 	// MaxTokens is the budget of a child that names none. Zero means no budget.
 	MaxTokens int64 `yaml:"max_tokens"`
 	// Timeout bounds a turn, and IdleTimeout a warm process. Zero means no bound.
@@ -69,7 +69,7 @@ type Limits struct {
 
 // DefaultLimits apply where config.yaml is silent.
 var DefaultLimits = Limits{
-	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50, Spare: 1,
+	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50,
 	Timeout: 30 * time.Minute, IdleTimeout: 10 * time.Minute,
 }
 
@@ -115,4 +115,15 @@ type NATS struct {
 	// Credentials is a .creds file, and CA the certificate that signs the server's.
 	Credentials string `yaml:"credentials"`
 	CA          string `yaml:"ca"`
+}
+
+// KeyVariables returns every variable that holds a known agent's key.
+func (c *Config) KeyVariables() []string {
+	keys := product.Collect(func(p product.Product) []string { return p.Keys })
+	for _, declared := range c.Agents {
+		if declared.APIKeyEnv != "" {
+			keys = append(keys, declared.APIKeyEnv)
+		}
+	}
+	return keys
 }

@@ -22,6 +22,8 @@ import (
 	"legate/internal/config"
 	"legate/internal/driver/hosted"
 	"legate/internal/engine"
+	"legate/internal/fleet"
+	"legate/internal/local"
 	"legate/internal/proc"
 	"legate/internal/web"
 )
@@ -36,6 +38,7 @@ const (
 type server struct {
 	paths   config.Paths
 	engine  *engine.Engine
+	local   *local.Runner
 	catalog *catalog.Catalog
 	hub     *hosted.Hub
 	log     *slog.Logger
@@ -74,7 +77,10 @@ func Serve(ctx context.Context, paths config.Paths) error {
 		ctx:   streams, lastActive: time.Now(), stopping: make(chan struct{}),
 	}
 	defer s.catalog.Close()
-	if s.engine, err = engine.Open(engine.Options{Paths: paths, Catalog: s.catalog, Hosted: s.hub, Log: s.log}); err != nil {
+	s.local = local.New(paths, s.hub)
+	workers := fleet.NewRunner(paths)
+	defer workers.Close()
+	if s.engine, err = engine.Open(engine.Options{Paths: paths, Catalog: s.catalog, Local: s.local, Fleet: workers, Log: s.log}); err != nil {
 		return err
 	}
 	s.api = s.newMux()

@@ -62,7 +62,7 @@ func serve(t *testing.T) *served {
 	command, _ := json.Marshal(drivertest.Command("acp"))
 	must(t, os.MkdirAll(root, 0o700))
 	must(t, os.Mkdir(filepath.Join(home, "project"), 0o700))
-	must(t, os.WriteFile(s.paths.File(), fmt.Appendf(nil, "sandbox: 'off'\nlimits: {spare: 0}\ndefault_agent: fake\nagents: {fake: {type: acp, command: %s}}", command), 0o600))
+	must(t, os.WriteFile(s.paths.File(), fmt.Appendf(nil, "sandbox: 'off'\ndefault_agent: fake\nagents: {fake: {type: acp, command: %s}}", command), 0o600))
 	s.Client = client.New(s.paths, api.Caller{Dir: filepath.Join(home, "project")})
 	go func() {
 		defer close(s.ended)

@@ -49,7 +49,7 @@ type peer struct {
 
 func (s *server) withPeer(ctx context.Context, conn net.Conn) context.Context {
 	pid := peerPID(conn)
-	return context.WithValue(ctx, peerKey{}, peer{pid, sync.OnceValue(func() bool { return s.engine.Runs(pid) })})
+	return context.WithValue(ctx, peerKey{}, peer{pid, sync.OnceValue(func() bool { return s.local.Runs(pid) })})
 }
 
 // serveSocket greets anyone, and serves the rest of the API to those who have proof or a token.
@@ -88,7 +88,7 @@ func (s *server) identify(r *http.Request) (api.Caller, int, error) {
 	}
 	credential := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	process := r.Context().Value(peerKey{}).(peer)
-	if child, ok := s.engine.Bearer(credential, process.pid); ok {
+	if child, ok := s.local.Bearer(credential, process.pid); ok {
 		who.Child = child.Child
 		if who.Dir == "" {
 			who.Dir = child.Dir

@@ -35,8 +35,8 @@ type Traits struct {
 	WebSearch    bool
 	// SelfEnforced is set when the agent's own flags can hold a permission.
 	SelfEnforced bool
-	// Remote is set when no local process does the work, so no local sandbox applies.
-	Remote bool
+	// InHost is set when the caller's host does the work, so no sandbox of legate's applies.
+	InHost bool
 	// Product names the agent's row in package product, if it has one.
 	Product string
 	// Env holds the variables that the config gives the agent, over the caller's.

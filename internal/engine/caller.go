@@ -1,67 +1,53 @@
 package engine
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/files"
+	"legate/internal/grant"
 	"legate/internal/policy"
 	"legate/internal/store"
-	"legate/internal/worktree"
 )
 
-// caller is an api.Caller whose claims have been turned into an authority.
+// caller is who makes a request.
 type caller struct {
-	api.Caller
-	authority policy.Authority
+	grant.Caller
 	// self is held, and set when a child calls.
 	self *child
 }
 
 // recognise works out a caller's authority. Release who.self afterwards.
 func (e *Engine) recognise(claimed api.Caller) (*caller, error) {
-	who := &caller{Caller: claimed}
-	who.authority = policy.Authority{Child: who.Child, Owner: who.Owner, Ceiling: cmp.Or(who.Ceiling, api.Full)}
-	if who.Child == "" {
-		return who, nil
+	if claimed.Child == "" {
+		return &caller{Caller: grant.NewCaller(claimed, nil, false)}, nil
 	}
-	self, err := e.hold(who.Child)
+	self, err := e.hold(claimed.Child)
 	if err != nil {
 		return nil, err
 	}
-	who.self, who.Owner, who.Roots, who.Host = self, self.Owner, nil, ""
-	if e.snapshot(self).Binding().Agent == hostedAgent {
-		who.Host = self.Host // no other child may reach out of its sandbox through the host
-	}
-	who.authority.Ceiling = who.authority.Ceiling.AtMost(self.Permission)
-	who.authority.Tools, who.authority.Folders = self.Tools, []string{self.Dir}
-	if dir, err := realFolder(who.Dir); err != nil || !policy.InsideAny(dir, who.authority.Folders) {
-		who.Dir = self.Dir
-	}
-	return who, nil
+	return &caller{grant.NewCaller(claimed, self.chain(), e.snapshot(self).Binding().EnforcedBy == api.ByHost), self}, nil
 }
 
-// limitFolders bounds a host to its roots, or else its own folder, and config's allow list.
-func (who *caller) limitFolders(cfg *config.Config) {
-	roots := who.Roots
-	if who.self != nil || len(roots) == 0 && who.authority.Ceiling == api.Full {
-		return
+// mayDirect refuses a caller who may not give the child work, and returns the child's config.
+func (e *Engine) mayDirect(who *caller, c *child) (*config.Config, error) {
+	cfg, err := e.settings(c)
+	if err != nil {
+		return nil, err
 	}
-	if len(roots) == 0 {
-		roots = []string{who.Dir}
+	who.LimitFolders(cfg)
+	return cfg, who.Authority.Directs(c.subject())
+}
+
+// tokenOf returns a calling child's token, which its messages may quote.
+func (e *Engine) tokenOf(who *caller) policy.Secrets {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if who.self == nil || who.self.token == "" {
+		return nil
 	}
-	who.authority.Folders = []string{}
-	for _, folder := range slices.Concat(roots, cfg.AllowedFolders) {
-		if dir, err := realFolder(folder); err == nil {
-			who.authority.Folders = append(who.authority.Folders, dir)
-		}
-	}
+	return policy.Secrets{who.self.token}
 }
 
 // environment returns the root caller's: a child cannot choose its descendants'.
@@ -106,7 +92,7 @@ func (e *Engine) find(who *caller, ref string) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := who.authority.Owns(c.subject()); err != nil {
+	if err := who.Authority.Owns(c.subject()); err != nil {
 		e.release(c)
 		return nil, err
 	}
@@ -116,8 +102,8 @@ func (e *Engine) find(who *caller, ref string) (*child, error) {
 // search tries "last", then a name in this project, a name in any, and a prefix.
 func (e *Engine) search(who *caller, ref string) ([]string, error) {
 	anywhere, here := who.scope(), who.scope()
-	if dir, err := realFolder(who.Dir); err == nil && who.self == nil {
-		here.Project = worktree.Root(dir)
+	if dir, err := grant.RealFolder(who.Dir); err == nil && who.self == nil {
+		here.Project = files.RepoRoot(dir)
 	}
 	if ref == "last" {
 		return e.store.Latest(who.Child, here)
@@ -143,40 +129,4 @@ func withChild[T any](e *Engine, claimed api.Caller, ref string, use func(*calle
 	}
 	defer e.release(c)
 	return use(who, c)
-}
-
-// folder resolves a folder that the caller named, or else its own.
-func (who *caller) folder(named string) (string, error) {
-	if !filepath.IsAbs(named) && who.Dir != "" {
-		named = who.Dir + string(filepath.Separator) + named // not Join, which would drop "link/.."
-	}
-	return realFolder(named)
-}
-
-// realFolder returns an existing folder's path without links.
-func realFolder(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		return "", api.Errorf(api.InvalidInput, "the folder %q is not an absolute path: give the child's cwd in full", path)
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", api.Errorf(api.InvalidInput, "the folder %s does not exist%s: create it, or name another", filepath.Clean(path), nearFolder(path))
-	} else if err != nil {
-		return "", api.Errorf(api.InvalidInput, "the folder %s cannot be used: %v", path, err)
-	}
-	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
-		return "", api.Errorf(api.InvalidInput, "%s is not a folder: name the folder to work in", filepath.Clean(path))
-	}
-	return resolved, nil
-}
-
-func nearFolder(path string) string {
-	entries, _ := os.ReadDir(filepath.Dir(filepath.Clean(path)))
-	var names []string
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return api.Suggest(filepath.Base(path), names)
 }

@@ -2,73 +2,43 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"legate/internal/api"
-	"legate/internal/driver"
-	"legate/internal/driver/agents"
-	"legate/internal/policy"
+	"legate/internal/files"
+	"legate/internal/landing"
 	"legate/internal/proc"
-	"legate/internal/sandbox"
 	"legate/internal/store"
 	"legate/internal/worktree"
 )
 
-// unconfined starts legate's own commands on a caller's folder, which run nothing that it configures.
-func unconfined(env []string) proc.Launcher { return withEnv(proc.Start, policy.ChildEnv(env, nil)) }
-
-// git returns a launcher for legate's own commands on a child's folder. They
-// run in that child's sandbox, since it controls what git finds there.
+// git returns a launcher for legate's own commands on a child's folder.
 func (e *Engine) git(c *child, env []string) (proc.Launcher, error) {
-	if c.Remote != nil || c.Permission == api.ReadOnly {
-		return unconfined(env), nil // no agent can write this copy
-	}
-	if err := os.MkdirAll(e.tempDir(c.ID), 0o700); err != nil {
-		return nil, err
-	}
-	cfg, err := e.settings(c.parent, c.Origin)
+	cfg, err := e.settings(c)
 	if err != nil {
 		return nil, err
 	}
-	held, err := e.sandbox(e.snapshot(c), driver.Traits{}, env)
-	return withEnv(held.start, append(policy.ChildEnv(env, agents.Keys(cfg)), "TMPDIR="+e.tempDir(c.ID))), err
+	return c.runner.Launcher(Job{Child: *e.snapshot(c), Message: Message{Config: cfg, Env: env}})
 }
 
-// createWorktree moves a new child into its own checkout.
-func (e *Engine) createWorktree(ctx context.Context, d *draft) error {
-	if slices.ContainsFunc(d.Choices, func(c store.Choice) bool { return c.Agent == hostedAgent }) {
-		return api.Errorf(api.InvalidInput, "a native DSH child works in its parent's folder, so it cannot have a worktree: name another agent")
+// changedFiles lists what the turn wrote, from its tool calls and from the folder
+// itself, which is searched only if a tool was used here. With an error, the list is partial.
+func (t *turn) changedFiles() ([]string, error) {
+	c, result := t.child, t.snapshot()
+	if c.Permission == api.ReadOnly || result.Started.IsZero() {
+		return nil, nil
 	}
-	folder := e.Paths.Work(d.ID)
-	if d.Permission == api.ReadOnly {
-		folder = e.Paths.Records(d.ID) // every level may write the other
+	written, usedTools := t.log.Written()
+	if c.runner.Detached() || !usedTools && result.Worktree == "" {
+		return landing.Relative(c.Dir, written), nil
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
+	confined, err := t.engine.git(c, t.Env)
+	if err == nil {
+		var found []string
+		found, err = landing.ChangedSince(c.Dir, result.Started, confined)
+		written = append(written, found...)
 	}
-	checkout := func(ctx context.Context, path string) (worktree.Tree, error) {
-		return worktree.Create(ctx, d.Origin, path, unconfined(d.env))
-	}
-	if d.guest != nil {
-		checkout = d.guest.Checkout
-	}
-	tree, err := checkout(ctx, filepath.Join(realPath("", folder), "tree"))
-	if err != nil {
-		return err
-	}
-	d.Dir, d.GitFolder = tree.Dir, sandbox.GitFolder(tree.Dir, e.Paths)
-	setWorktree(&d.Standing, &tree)
-	return nil
-}
-
-func setWorktree(standing *store.Standing, tree *worktree.Tree) {
-	if standing.Worktree, standing.WorktreePath = nil, ""; tree != nil {
-		standing.Worktree, _ = json.Marshal(tree) // strings cannot fail
-		standing.WorktreePath = tree.Path
-	}
+	return landing.Relative(c.Dir, written), err
 }
 
 // checkout is a child's worktree, and the way to run git in it.
@@ -78,11 +48,7 @@ type checkout struct {
 }
 
 func (e *Engine) checkout(c *child, env []string) (tree checkout, err error) {
-	stored := e.snapshot(c).Worktree
-	if stored == nil {
-		return tree, api.Errorf(api.InvalidInput, "child %s has no worktree: it was started without one, or that was discarded", c.ID)
-	}
-	if err := json.Unmarshal(stored, &tree.Tree); err != nil {
+	if tree.Tree, err = landing.Open(e.snapshot(c)); err != nil {
 		return tree, err
 	}
 	tree.confined, err = e.git(c, env)
@@ -98,30 +64,30 @@ func (e *Engine) Diff(ctx context.Context, claimed api.Caller, ref string, env [
 		if err != nil {
 			return api.Changes{}, err
 		}
-		patch, files, err := tree.Diff(ctx, tree.confined)
-		return api.Changes{ID: c.ID, Files: append([]string{}, files...), Diff: patch}, err
+		patch, changed, err := tree.Diff(ctx, tree.confined)
+		return api.Changes{ID: c.ID, Files: append([]string{}, changed...), Diff: patch}, err
 	})
 }
 
 // Apply brings that work into the folder that the worktree came from.
 func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
 	return e.finishWorktree(claimed, ref, env, func(who *caller, c *child, tree checkout) ([]string, error) {
-		if who.authority.Ceiling == api.ReadOnly {
+		if who.Authority.Ceiling == api.ReadOnly {
 			return nil, api.Errorf(api.PermissionDenied, "applying changes writes your folder, which your ceiling of readonly forbids")
 		}
-		if who.self != nil && !policy.InsideAny(c.Origin, who.authority.Folders) {
+		if who.self != nil && !files.Inside(c.Origin, who.Authority.Folders...) {
 			return nil, api.Errorf(api.PermissionDenied, "the worktree of child %s came from a folder outside yours: let its parent apply it", c.ID)
 		}
-		for _, folder := range who.authority.Folders {
-			if who.authority.Ceiling != api.Full && policy.InsideAny(c.Origin, []string{folder}) {
+		for _, folder := range who.Authority.Folders {
+			if who.Authority.Ceiling != api.Full && files.Inside(c.Origin, folder) {
 				tree.Bound = folder
 			}
 		}
-		next, files, err := tree.Apply(context.WithoutCancel(ctx), tree.confined, unconfined(e.environment(who, env)))
+		next, changed, err := tree.Apply(context.WithoutCancel(ctx), tree.confined, landing.Unconfined(e.environment(who, env)))
 		if err != nil {
 			return nil, err
 		}
-		return files, e.amend(c, func(s *store.Standing) { setWorktree(s, &next) })
+		return changed, e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, &next) })
 	})
 }
 
@@ -137,11 +103,11 @@ func (e *Engine) Discard(ctx context.Context, claimed api.Caller, ref string, en
 		for _, end := range ends {
 			<-end
 		}
-		_, files, _ := tree.Diff(ctx, tree.confined) // a broken checkout can be discarded too
+		_, changed, _ := tree.Diff(ctx, tree.confined) // a broken checkout can be discarded too
 		if err := tree.Remove(); err != nil {
 			return nil, err
 		}
-		return files, e.amend(c, func(s *store.Standing) { setWorktree(s, nil) })
+		return changed, e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, nil) })
 	})
 }
 
@@ -168,12 +134,7 @@ func (e *Engine) finishWorktree(claimed api.Caller, ref string, env []string, fi
 	}
 	defer e.work.Done()
 	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
-		cfg, err := e.settings(c.parent, c.Origin)
-		if err != nil {
-			return api.Changes{}, err
-		}
-		who.limitFolders(cfg)
-		if err := who.authority.Directs(c.subject()); err != nil {
+		if _, err := e.mayDirect(who, c); err != nil {
 			return api.Changes{}, err
 		}
 		c.admit.Lock()
@@ -188,7 +149,7 @@ func (e *Engine) finishWorktree(claimed api.Caller, ref string, env []string, fi
 		if err != nil {
 			return api.Changes{}, err
 		}
-		files, err := finish(who, c, tree)
-		return api.Changes{ID: c.ID, Files: append([]string{}, files...)}, err
+		changed, err := finish(who, c, tree)
+		return api.Changes{ID: c.ID, Files: append([]string{}, changed...)}, err
 	})
 }

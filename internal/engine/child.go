@@ -2,27 +2,30 @@ package engine
 
 import (
 	"crypto/rand"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/grant"
 	"legate/internal/policy"
 	"legate/internal/store"
 )
 
 // child is in memory while something holds it: a request, a turn, its process
-// or a descendant. Its ID, Key and Grant never change; the engine's mutex
+// or a descendant. Its ID, Key, Grant and runner never change; the engine's mutex
 // guards the rest.
 type child struct {
 	store.Child
 	parent *child
+	runner Runner
 	holds  int
 	// turns are the unsettled ones. Only the first, the leader, uses the agent.
-	turns   []*turn
-	session *session
+	turns []*turn
+	// token is set while the child has processes, and halted once they were told to end.
+	token  string
+	halted bool
 	// unstored holds the outcomes that the store could not take yet.
 	unstored []api.Result
 	// env is the root caller's, as of the latest turn.
@@ -36,33 +39,37 @@ type child struct {
 
 // hold loads a child and keeps it in memory until release.
 func (e *Engine) hold(id string) (*child, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.arriving[id] {
-		return nil, api.Errorf(api.ChildNotFound, "child %s is only being created: try again", id)
-	}
-	return e.holdLocked(id)
+	e.loading.Lock()
+	defer e.loading.Unlock()
+	return e.load(id, false)
 }
 
-func (e *Engine) holdLocked(id string) (*child, error) {
-	c := e.children[id]
-	if c == nil {
-		if e.pruning[id] {
-			return nil, api.Errorf(api.ChildNotFound, "child %s is being pruned", id)
-		}
-		stored, err := e.store.Child(id)
-		if err != nil {
+// load is hold with loading held. Only a child's creator finds it while it arrives.
+func (e *Engine) load(id string, creator bool) (*child, error) {
+	e.mu.Lock()
+	c, hidden := e.children[id], e.pruning[id] || e.arriving[id] && !creator
+	if c != nil && !hidden {
+		c.holds++
+	}
+	e.mu.Unlock()
+	if hidden {
+		return nil, api.Errorf(api.ChildNotFound, "child %s is being created or pruned: try again", id)
+	} else if c != nil {
+		return c, nil
+	}
+	stored, err := e.store.Child(id)
+	if err != nil {
+		return nil, err
+	}
+	c = &child{Child: stored, runner: e.runnerFor(&stored.Grant), holds: 1}
+	if parent := c.Parent(); parent != "" {
+		if c.parent, err = e.load(parent, false); err != nil {
 			return nil, err
 		}
-		c = &child{Child: stored}
-		if parent := c.Parent(); parent != "" {
-			if c.parent, err = e.holdLocked(parent); err != nil {
-				return nil, err
-			}
-		}
-		e.children[id] = c
 	}
-	c.holds++
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.children[id] = c
 	return c, nil
 }
 
@@ -102,14 +109,14 @@ func (e *Engine) snapshot(c *child) *store.Child {
 	return &record
 }
 
-// amend changes a child's standing and stores it. Only the leader may call it,
+// amend changes a child's state and stores it. Only the leader may call it,
 // or a request that holds admit while there is none.
-func (e *Engine) amend(c *child, change func(*store.Standing)) error {
+func (e *Engine) amend(c *child, change func(*store.ChildState)) error {
 	e.mu.Lock()
-	change(&c.Standing)
+	change(&c.ChildState)
 	e.changedLocked(c)
 	e.mu.Unlock()
-	return e.store.SaveStanding(c.Key, e.snapshot(c).Standing)
+	return e.store.SaveState(c.Key, e.snapshot(c).ChildState)
 }
 
 func (c *child) root() *child {
@@ -119,15 +126,17 @@ func (c *child) root() *child {
 	return c
 }
 
-// settings loads the config of a folder in which parent, if not nil, starts a
-// child. One inside a worktree counts as the folder that it is a copy of.
-func (e *Engine) settings(parent *child, dir string) (*config.Config, error) {
-	for c := parent; c != nil; c = c.parent {
-		if relative, err := filepath.Rel(c.Dir, dir); err == nil && filepath.IsLocal(relative) {
-			dir = filepath.Join(c.Origin, relative)
-		}
+// chain returns the grants of the child and its ancestors, nearest first. It is empty for nil.
+func (c *child) chain() (grants []*store.Grant) {
+	for ; c != nil; c = c.parent {
+		grants = append(grants, &c.Grant)
 	}
-	return config.Load(e.Paths, dir)
+	return grants
+}
+
+// settings loads the config of a child's folder.
+func (e *Engine) settings(c *child) (*config.Config, error) {
+	return grant.Settings(e.Paths, c.parent.chain(), c.Origin)
 }
 
 func (c *child) leaderLocked() *turn {

@@ -137,7 +137,7 @@ func TestFilesAreAttached(t *testing.T) {
 }
 
 func TestQuestionWakesTheWaitAndSendAnswers(t *testing.T) {
-	r := newRig(t, "limits: {concurrent: 1, spare: 0}")
+	r := newRig(t, "limits: {concurrent: 1}")
 	asking := r.ask("!ask Which one?")
 	equal(t, "the state", asking.State, api.Asking)
 	equal(t, "the question", asking.Question, "Which one?")

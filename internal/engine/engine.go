@@ -1,8 +1,11 @@
-// Package engine runs children: it accepts turns, queues them, drives their
-// agents, and stores one outcome for each.
+// Package engine schedules children's turns: it accepts them, queues them,
+// gives them to a Runner, and stores one outcome for each.
 //
-// One mutex guards all that is in memory. It is never held across a write to
-// the disk or a call to an agent. A name that ends in Locked needs it held.
+// Engine.mu guards all that is in memory. It is never held across a read or a
+// write of the disk, and a name that ends in Locked needs it held. Locks are
+// taken in this order: child.admit, child.spawn, turn.asking, turn.joining,
+// turn.binding, Engine.loading, Engine.mu. The log's and the runners' locks come
+// last, and are never held across a call to the engine.
 package engine
 
 import (
@@ -13,7 +16,6 @@ import (
 	"legate/internal/api"
 	"legate/internal/catalog"
 	"legate/internal/config"
-	"legate/internal/driver/hosted"
 	"legate/internal/store"
 )
 
@@ -21,8 +23,9 @@ import (
 type Options struct {
 	Paths   config.Paths
 	Catalog *catalog.Catalog
-	Hosted  *hosted.Hub
-	Log     *slog.Logger
+	// Local runs children on this machine, and Fleet on workers.
+	Local, Fleet Runner
+	Log          *slog.Logger
 	// Unmetered lifts limits.concurrent, for a worker that counts its own slots.
 	Unmetered bool
 }
@@ -31,9 +34,11 @@ type Options struct {
 type Engine struct {
 	Options
 	store *store.Store
-	links links
-	// work counts what Close waits for: requests that write, turns and processes.
+	// work counts what Close waits for: requests that write, and turns.
 	work sync.WaitGroup
+
+	// loading lets one request at a time read a child into memory, or mark it for pruning.
+	loading sync.Mutex
 
 	mu       sync.Mutex
 	closed   bool
@@ -41,12 +46,9 @@ type Engine struct {
 	// arriving holds the children that may be stored, while their first turn is not yet queued.
 	arriving map[string]bool
 	pruning  map[string]bool
-	sessions map[tokenHash]*session
-	warm     []*session
-	spares   []*spare
 	slots    slots
 	// limited holds each agent's latest limit.
-	limited  map[string]rateLimit
+	limited  map[limitKey]rateLimit
 	watchers watchers
 }
 
@@ -60,8 +62,7 @@ func Open(options Options) (*Engine, error) {
 		children: map[string]*child{},
 		arriving: map[string]bool{},
 		pruning:  map[string]bool{},
-		sessions: map[tokenHash]*session{},
-		limited:  map[string]rateLimit{},
+		limited:  map[limitKey]rateLimit{},
 	}
 	var err error
 	e.store, err = store.Open(e.Paths.Store(), func(err error) { e.report("store events", "", err) })
@@ -80,22 +81,24 @@ func Open(options Options) (*Engine, error) {
 func (e *Engine) Drain() {
 	e.mu.Lock()
 	e.closed = true
+	var ends []<-chan struct{}
 	for _, c := range e.children {
-		if c.Remote != nil {
-			e.haltLocked(c, errDetached)
+		if c.runner.Detached() {
+			e.haltLocked(c, ErrDetached)
 		} else {
-			e.haltLocked(c, errStopped)
+			ends = append(ends, e.haltLocked(c, errStopped)...)
 		}
 	}
-	e.trimSparesLocked(0)
 	e.mu.Unlock()
 	e.work.Wait()
+	for _, end := range ends {
+		<-end
+	}
 }
 
 // Close drains the engine and closes its store.
 func (e *Engine) Close() error {
 	e.Drain()
-	e.links.close()
 	return e.store.Close()
 }
 
@@ -104,9 +107,11 @@ func (e *Engine) Load() (turns, processes int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, c := range e.children {
-		turns += len(c.turns)
+		if turns += len(c.turns); c.token != "" {
+			processes++
+		}
 	}
-	return turns, len(e.sessions)
+	return turns, processes
 }
 
 // begin admits a request that writes. The caller ends it with e.work.Done.

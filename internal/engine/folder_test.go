@@ -8,13 +8,13 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/engine"
+	"legate/internal/grant"
 	"legate/internal/worktree"
 )
 
 func TestReplacedFolderGetsNewProcesses(t *testing.T) {
-	r := newRig(t, "limits: {spare: 1}")
+	r := newRig(t)
 	first := r.ask("!pid")
-	r.until("a spare", func() bool { return r.processes() == 2 })
 	must(t, os.Rename(r.dir, r.dir+".old"))
 	must(t, os.Mkdir(r.dir, 0o700))
 
@@ -25,7 +25,7 @@ func TestReplacedFolderGetsNewProcesses(t *testing.T) {
 }
 
 func TestFolderSwappedForALinkIsRefused(t *testing.T) {
-	r := newRig(t, "limits: {concurrent: 1, spare: 0}")
+	r := newRig(t, "limits: {concurrent: 1}")
 	inner := filepath.Join(r.dir, "inner")
 	must(t, os.Mkdir(inner, 0o700))
 	warm := r.run(api.RunRequest{Task: "x", Cwd: inner})
@@ -42,7 +42,7 @@ func TestFolderSwappedForALinkIsRefused(t *testing.T) {
 func TestProjectSettingsHoldBelowAWorktree(t *testing.T) {
 	r := newRig(t, "projects: {~/project: {default_agent: two, limits: {children_per_tree: 2}}}")
 	parent, err := r.RunGuest(t.Context(), r.user, api.RunRequest{Task: "!sleep 1h", Env: r.env}, engine.Guest{
-		Role: api.Role{Name: "lead", Delegate: true},
+		Guest: &grant.Guest{Role: api.Role{Name: "lead", Delegate: true}},
 		Checkout: func(_ context.Context, path string) (worktree.Tree, error) {
 			return worktree.Tree{Source: r.dir, Path: path, Dir: path}, os.Mkdir(path, 0o700) // needs no git
 		},

@@ -2,24 +2,34 @@ package engine
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"legate/internal/api"
-	"legate/internal/worktree"
+	"legate/internal/files"
+	"legate/internal/grant"
+	"legate/internal/landing"
 )
 
 // Guest is a child that another machine has sent to a worker's engine.
 type Guest struct {
-	// Role stands in for one from the catalog. Its Persona is whole, and lists the Skills.
-	Role   api.Role
-	Skills []api.Skill
-	// Checkout makes the child's worktree at path.
-	Checkout func(ctx context.Context, path string) (worktree.Tree, error)
+	*grant.Guest
+	Checkout landing.Maker
 }
 
-// RunGuest is Run for a guest.
-func (e *Engine) RunGuest(ctx context.Context, claimed api.Caller, request api.RunRequest, guest Guest) (api.Result, error) {
-	request.Worktree = true
-	return e.run(ctx, claimed, request, &guest)
+// CheckGuest says what RunGuest would refuse or give notice of, and starts nothing.
+func (e *Engine) CheckGuest(ctx context.Context, claimed api.Caller, request api.RunRequest, guest *grant.Guest) (Checked, error) {
+	d, m, err := e.draft(ctx, &caller{Caller: grant.NewCaller(claimed, nil, false)}, request, guest)
+	if err != nil {
+		return Checked{}, err
+	}
+	d.Dir, d.GitFolder = filepath.Join(files.Resolve(e.Paths.Work("")), d.ID), "" // an empty stand-in for its checkout
+	defer e.removeFiles(d.ID)
+	if err := os.MkdirAll(d.Dir, 0o700); err != nil {
+		return Checked{}, err
+	}
+	err = e.check(ctx, d, m)
+	return Checked{d.Binding().EnforcedBy, d.Notices}, err
 }
 
 // Join gives a message to a child's running turn, and never begins another: as

@@ -12,7 +12,7 @@ import (
 
 const (
 	pruneBatch = 1000
-	// strayAge spares the folders of a child that is only being created.
+	// strayAge keeps the folders of a child that is only being created.
 	strayAge = time.Hour
 )
 
@@ -93,16 +93,17 @@ func (e *Engine) needed(ctx context.Context, ids []string, delivered bool) (busy
 func (e *Engine) claimTree(root string) bool {
 	e.mu.Lock()
 	var ends []<-chan struct{}
-	for _, s := range slices.Clone(e.warm) {
-		if s.child.Root() == root {
-			e.retireLocked(s)
-			ends = append(ends, s.closed)
+	for _, c := range e.children {
+		if c.Root() == root && len(c.turns) == 0 {
+			ends = append(ends, c.runner.Release(c.ID))
 		}
 	}
 	e.mu.Unlock()
 	for _, end := range ends {
 		<-end
 	}
+	e.loading.Lock()
+	defer e.loading.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.children[root] != nil {
@@ -135,7 +136,7 @@ func (e *Engine) removeStrays() {
 	for _, entry := range entries {
 		id := entry.Name()
 		info, err := entry.Info()
-		if err != nil || time.Since(info.ModTime()) < strayAge || e.sessionEnv(id) != nil {
+		if err != nil || time.Since(info.ModTime()) < strayAge {
 			continue
 		}
 		_, checkoutErr := os.Stat(filepath.Join(e.Paths.Work(id), "tree"))

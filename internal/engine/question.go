@@ -6,10 +6,10 @@ import (
 	"legate/internal/api"
 )
 
-// Ask puts the turn in asking until a message answers it, as driver.Observer says.
+// Ask implements Turn.
 func (t *turn) Ask(ctx context.Context, question string) (answer string, ok bool) {
 	if t.child.NoAsk {
-		t.notify(api.NoticeQuestionDeclined, "the child asked, and was told that nobody will answer: %s", api.Line(t.redact(question), 300))
+		t.Notify(api.Noticef(api.NoticeQuestionDeclined, "the child asked, and was told that nobody will answer: %s", api.Line(t.log.Redact(question), 300)))
 		return "", false
 	}
 	t.asking.Lock()
@@ -19,7 +19,7 @@ func (t *turn) Ask(ctx context.Context, question string) (answer string, ok bool
 	defer context.AfterFunc(t.ctx, cancel)()
 	defer t.engine.pause(t.child)(ctx)
 
-	asked := t.record(api.Event{Kind: api.EventQuestion, Text: question})
+	asked, _ := t.log.Record(api.Event{Kind: api.EventQuestion, Text: question})
 	reply := make(chan string, 1)
 	t.setQuestion(api.Cut(asked.Text, api.MaxText), reply)
 	select {
@@ -36,19 +36,17 @@ func (t *turn) Ask(ctx context.Context, question string) (answer string, ok bool
 func (t *turn) setQuestion(question string, reply chan string) (earlier chan string) {
 	t.engine.mu.Lock()
 	defer t.engine.mu.Unlock()
-	if t.result.State.Settled() || reply == nil && t.reply == nil {
-		return nil
-	}
-	earlier, t.reply, t.result.Question, t.result.State = t.reply, reply, question, api.Running
+	earlier, t.reply, t.result.Question = t.reply, reply, question
 	if reply != nil {
-		t.result.State = api.Asking
+		t.setPhaseLocked(asking)
+	} else if t.phase == asking {
+		t.setPhaseLocked(working)
 	}
-	t.engine.changedLocked(t.child)
 	return earlier
 }
 
 // answer gives a message to the turn's question, and reports whether it had one.
-func (t *turn) answer(m *message) bool {
+func (t *turn) answer(m Message) bool {
 	t.joining.RLock()
 	defer t.joining.RUnlock()
 	reply := t.setQuestion("", nil)
@@ -56,9 +54,9 @@ func (t *turn) answer(m *message) bool {
 		return false
 	}
 	t.join(m)
-	if len(m.input.Images) > 0 {
-		t.notify(api.NoticeNotApplied, "an answer to a question takes no images: send them with the next turn")
+	if len(m.Input.Images) > 0 {
+		t.Notify(api.Noticef(api.NoticeNotApplied, "an answer to a question takes no images: send them with the next turn"))
 	}
-	reply <- m.input.Text
+	reply <- m.Input.Text
 	return true
 }

@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"os"
 	"strings"
 	"time"
 
+	"legate/internal/answer"
 	"legate/internal/api"
+	"legate/internal/landing"
 	"legate/internal/policy"
 	"legate/internal/store"
 )
@@ -18,62 +21,68 @@ func (e *Engine) recoverTurns() error {
 		return err
 	}
 	var reattached []*turn
-	for _, turn := range turns {
-		record, err := e.store.Child(turn.ID)
+	for _, stored := range turns {
+		c, err := e.hold(stored.ID)
 		if err != nil {
 			return err
 		}
-		seen := progress{result: turn.Result}
-		err = e.store.Events(record.Key, turn.Turn, 0, func(event api.Event) error {
-			seen.apply(event)
-			seen.relayed = max(seen.relayed, event.Relayed)
-			return nil
-		})
-		if err != nil {
+		t := e.newTurn(c, Message{}, stored.Result)
+		if t.relayed, err = t.log.Replay(); err != nil {
 			return err
 		}
-		if record.Remote != nil {
-			t, err := e.reattach(&record, seen)
-			if e.report("reattach", record.ID, err); err == nil {
+		if c.runner.Detached() {
+			err := e.reattach(t)
+			if e.report("reattach", c.ID, err); err == nil {
 				reattached = append(reattached, t)
 				continue
 			}
 		}
-		result := seen.result
-		describe(&result, &record)
-		result.Step, result.Ended = "", time.Now().UTC()
-		result.Text = api.Cut(strings.ToValidUTF8(string(seen.partial), ""), api.MaxText)
-		setChanged(&result, listFiles(record.Dir, seen.writtenFiles()), nil)
-		interrupt(&result, "legate's daemon died during this turn: send a message to continue the conversation")
-		if err := e.endRecovered(&record, result); err != nil {
-			return err
-		}
-		e.logTurn(result)
+		e.failRecovered(t)
 	}
 	for _, t := range reattached {
-		e.work.Go(t.live)
+		e.work.Go(t.run)
 	}
 	return nil
 }
 
-// endRecovered stores an outcome, or keeps it in memory while the disk is full.
-func (e *Engine) endRecovered(record *store.Child, result api.Result) error {
-	ending := store.Ending{Result: result}
-	err := e.store.EndTurn(record, ending)
-	if err == nil {
-		e.logEnd(record.Key, result)
-		return nil
+// reattach queues a turn that the last daemon left with the workers. The caller starts it.
+func (e *Engine) reattach(t *turn) (err error) {
+	c := t.child
+	if t.Message, err = e.kept(c.ID, t.number); err != nil {
+		return err
 	}
-	e.report("store outcome", record.ID, err)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	c, err := e.holdLocked(record.ID)
+	cfg, err := e.settings(c)
 	if err != nil {
 		return err
 	}
-	c.unstored = append(c.unstored, result)
-	e.work.Go(func() { e.storeLater(c, record, ending) })
+	t.runIn(cfg, os.Environ()) // enough to find git, and no agent runs here
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	t.reattached, c.turns = true, append(c.turns, t)
+	e.promoteLocked(c)
+	used := t.snapshotLocked().Usage
+	e.chargeLocked(c, &used)
 	return nil
+}
+
+// failRecovered stores a turn as interrupted, or keeps that in memory while the disk is full.
+func (e *Engine) failRecovered(t *turn) {
+	c, result := t.child, t.snapshot()
+	result.Step, result.Ended = "", time.Now().UTC()
+	result.Text = api.Cut(strings.ToValidUTF8(t.log.Partial(), ""), api.MaxText)
+	written, _ := t.log.Written()
+	answer.SetChanged(&result, landing.Relative(c.Dir, written), nil)
+	interrupt(&result, "legate's daemon died during this turn: send a message to continue the conversation")
+	record, ending := e.snapshot(c), store.Ending{Result: result}
+	err := e.store.EndTurn(record, ending)
+	if err == nil {
+		e.logEnd(c.Key, result)
+	} else {
+		e.report("store outcome", c.ID, err)
+		defer e.work.Go(func() { e.storeLater(c, record, ending) })
+	}
+	t.publish(result, err != nil)
+	e.logTurn(result)
 }
 
 // logEnd closes the log of a turn whose outcome was stored late.

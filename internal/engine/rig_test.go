@@ -17,6 +17,8 @@ import (
 	"legate/internal/driver/drivertest"
 	"legate/internal/driver/hosted"
 	"legate/internal/engine"
+	"legate/internal/fleet"
+	"legate/internal/local"
 )
 
 func TestMain(m *testing.M) {
@@ -52,9 +54,6 @@ func newRig(t *testing.T, settings ...string) *rig {
 }
 
 func (r *rig) configure(settings ...string) {
-	if !slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, "limits") }) {
-		settings = append(settings, "limits: {spare: 0}")
-	}
 	acp, _ := json.Marshal(drivertest.Command("acp"))
 	claude, _ := json.Marshal(drivertest.Command("claude"))
 	r.write(r.paths.File(), fmt.Sprintf(`
@@ -73,7 +72,7 @@ func (r *rig) open() {
 	roles := catalog.New(r.paths)
 	r.Cleanup(roles.Close)
 	var err error
-	r.Engine, err = engine.Open(engine.Options{Paths: r.paths, Catalog: roles, Hosted: hosted.NewHub(), Log: slog.New(slog.DiscardHandler)})
+	r.Engine, err = engine.Open(engine.Options{Paths: r.paths, Catalog: roles, Local: local.New(r.paths, hosted.NewHub()), Fleet: fleet.NewRunner(r.paths), Log: slog.New(slog.DiscardHandler)})
 	must(r.T, err)
 }
 

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"os"
-	"slices"
-	"time"
 
 	"legate/internal/api"
+	"legate/internal/grant"
+	"legate/internal/landing"
 	"legate/internal/store"
 	"legate/internal/worktree"
 )
@@ -14,10 +14,11 @@ import (
 // Run starts a child, and returns once its first turn is stored. A refusal
 // leaves no child, no file and no process.
 func (e *Engine) Run(ctx context.Context, claimed api.Caller, request api.RunRequest) (api.Result, error) {
-	return e.run(ctx, claimed, request, nil)
+	return e.RunGuest(ctx, claimed, request, Guest{})
 }
 
-func (e *Engine) run(ctx context.Context, claimed api.Caller, request api.RunRequest, guest *Guest) (api.Result, error) {
+// RunGuest is Run for a child that another machine has sent to a worker's engine.
+func (e *Engine) RunGuest(ctx context.Context, claimed api.Caller, request api.RunRequest, guest Guest) (api.Result, error) {
 	if err := e.begin(); err != nil {
 		return api.Result{}, err
 	}
@@ -27,74 +28,93 @@ func (e *Engine) run(ctx context.Context, claimed api.Caller, request api.RunReq
 		return api.Result{}, err
 	}
 	defer e.release(who.self)
-	m, err := newMessage(request.Task, request.Files, request.Schema, request.Timeout)
+	d, m, err := e.draft(ctx, who, request, guest.Guest)
 	if err != nil {
 		return api.Result{}, err
 	}
-	d, err := e.draft(ctx, who, request, guest)
+	result, err := e.create(ctx, who, d, m, guest.Checkout)
 	if err != nil {
-		return api.Result{}, err
-	}
-	m.runIn(d.cfg, d.env)
-	m.secrets = append(m.secrets, e.tokenOf(who)...)
-	d.Title = title(request.Task, m.secrets)
-	redactFork(d.Fork, m.secrets)
-
-	t := e.newTurn(m)
-	t.spareKey = spareKey(d, m)
-	if t.spare = e.takeSpare(t.spareKey); t.spare != nil {
-		d.ID = t.spare.id
-	} else if d.ID, err = e.newID(); err != nil {
-		return api.Result{}, err
-	}
-	result, err := e.create(ctx, d, t)
-	if err != nil {
-		t.spare.close()
 		e.removeFiles(d.ID)
 		failure := *api.AsError(err, api.Internal)
-		failure.Message = m.secrets.Redact(failure.Message)
+		failure.Message = m.Secrets.Redact(failure.Message)
 		return api.Result{}, &failure
 	}
 	return result, nil
 }
 
+// draft checks a request's message, and decides its grant and id.
+func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest, guest *grant.Guest) (*grant.Draft, Message, error) {
+	m, err := newMessage(request.Task, request.Files, request.Schema, request.Timeout)
+	if err != nil {
+		return nil, m, err
+	}
+	request.Env = e.environment(who, request.Env)
+	asked := grant.Request{RunRequest: request, Caller: &who.Caller, Guest: guest}
+	if request.Fork != "" && request.Fork != api.ForkParent {
+		source, err := e.find(who, request.Fork)
+		if err != nil {
+			return nil, m, err
+		}
+		defer e.release(source)
+		asked.Source = e.snapshot(source)
+		if asked.SourceTurns, err = e.store.Turns(source.Key); err != nil {
+			return nil, m, err
+		}
+	}
+	d, err := grant.Builder{Paths: e.Paths, Catalog: e.Catalog, Place: func(g *store.Grant) grant.Place { return e.runnerFor(g) }}.Build(ctx, asked)
+	if err != nil {
+		return nil, m, err
+	}
+	m.runIn(d.Config, request.Env)
+	m.Secrets = append(m.Secrets, e.tokenOf(who)...)
+	d.Redact(m.Secrets)
+	d.ID, err = e.newID()
+	return d, m, err
+}
+
+// check asks a new child's runner whether it can work, and adds that runner's notices.
+func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
+	checked, err := e.runnerFor(&d.Grant).Check(ctx, e.newJob(&d.Child, m, 1))
+	d.Binding().EnforcedBy, d.Notices = checked.EnforcedBy, append(d.Notices, checked.Notices...)
+	if err == nil && d.Strict {
+		err = grant.RefuseUnmet(d.Notices)
+	}
+	return err
+}
+
 // create makes the last checks, stores the child and queues its first turn.
-func (e *Engine) create(ctx context.Context, d *draft, t *turn) (result api.Result, err error) {
-	if d.request.Worktree {
-		if err := e.createWorktree(ctx, d); err != nil {
+func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, checkout landing.Maker) (result api.Result, err error) {
+	if checkout == nil && d.Request.Worktree {
+		checkout = landing.FromFolder(d.Origin, m.Env)
+	}
+	if checkout != nil {
+		if err := landing.Create(ctx, e.Paths, &d.Child, checkout); err != nil {
 			return result, err
 		}
 	}
-	if t.checked, err = e.check(ctx, &d.Child, t.message); err != nil {
+	if err := e.check(ctx, d, m); err != nil {
 		return result, err
 	}
-	d.Binding().EnforcedBy = t.checked.enforcedBy
-	notices := slices.Concat(d.notices, t.checked.notices, t.checked.imageNotices(t.input))
-	if d.request.Strict {
-		if err := refuseUnmet(notices); err != nil {
-			return result, err
-		}
-	}
-	if parent := d.who.self; parent != nil {
+	if parent := who.self; parent != nil {
 		parent.root().spawn.Lock()
 		defer parent.root().spawn.Unlock()
-		if err := e.checkRoom(d); err != nil {
+		if err := e.checkRoom(who, d); err != nil {
 			return result, err
 		}
 	}
-	if err := e.Catalog.Pin(d.ID, d.sources()); err != nil {
+	if err := e.Catalog.Pin(d.ID, d.Sources()); err != nil {
 		return result, err
 	}
-	d.Turns = 1
-	if err := e.keepMessage(&d.Child, t.message); err != nil {
+	first, err := e.accept(&d.Child, m, d.Notices)
+	if err != nil {
 		return result, err
 	}
-	c, err := e.arrive(&d.Child, t.accept(&d.Child, notices))
+	c, err := e.arrive(&d.Child, first)
 	if err != nil {
 		return result, err
 	}
 	defer e.release(c)
-	return e.enqueue(d.who, c, t, false), nil
+	return e.enqueue(who, e.newTurn(c, m, first.Result), false), nil
 }
 
 // arrive stores a child and holds it. No other request finds it before enqueue,
@@ -103,42 +123,30 @@ func (e *Engine) arrive(record *store.Child, first api.Turn) (c *child, err erro
 	e.mu.Lock()
 	e.arriving[record.ID] = true
 	e.mu.Unlock()
-	err = e.store.Create(record, first)
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err == nil {
-		c, err = e.holdLocked(record.ID)
+	if err = e.store.Create(record, first); err == nil {
+		e.loading.Lock()
+		c, err = e.load(record.ID, true)
+		e.loading.Unlock()
 	}
 	if err != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
 		delete(e.arriving, record.ID)
 	}
 	return c, err
 }
 
 // checkRoom refuses a descendant that its tree has no place or tokens for.
-func (e *Engine) checkRoom(d *draft) error {
+func (e *Engine) checkRoom(who *caller, d *grant.Draft) error {
 	tree, err := e.store.Tree(d.Root())
 	if err != nil {
 		return err
 	}
-	if limit := d.cfg.Limits.ChildrenPerTree; len(tree) >= limit {
+	if limit := d.Config.Limits.ChildrenPerTree; len(tree) >= limit {
 		return api.Errorf(api.LimitExceeded, "this tree already has %d children (limits.children_per_tree): send to one of them, or do the work yourself", limit)
 	}
-	_, err = e.renewBudgets(d.who, d.who.self)
+	_, err = e.renewBudgets(who, who.self)
 	return err
-}
-
-// accept numbers the turn as the child's latest, and returns the record to store.
-func (t *turn) accept(c *store.Child, notices []api.Notice) api.Turn {
-	t.number = c.Turns
-	t.result = api.Result{Turn: t.number, State: api.Queued, Accepted: time.Now().UTC()}
-	for _, notice := range notices {
-		t.addNotice(api.Notice{Code: notice.Code, Message: t.secrets.Redact(notice.Message)})
-	}
-	record := api.Turn{Message: t.stored(), Result: t.result}
-	describe(&record.Result, c)
-	return record
 }
 
 // removeFiles deletes all that is kept for a child outside the store.

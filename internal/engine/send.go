@@ -8,8 +8,8 @@ import (
 	"legate/internal/api"
 )
 
-// steerPatience is how long a message waits for a turn that is only starting.
-const steerPatience = 30 * time.Second
+// steerTimeout is how long a message waits for a turn that is only starting.
+const steerTimeout = 30 * time.Second
 
 // Send answers a child's question, steers its running turn, or gives it a new
 // one. It returns the turn that took the message.
@@ -23,12 +23,8 @@ func (e *Engine) Send(ctx context.Context, claimed api.Caller, ref string, reque
 		if err != nil {
 			return api.Result{}, err
 		}
-		cfg, err := e.settings(c.parent, c.Origin)
+		cfg, err := e.mayDirect(who, c)
 		if err != nil {
-			return api.Result{}, err
-		}
-		who.limitFolders(cfg)
-		if err := who.authority.Directs(c.subject()); err != nil {
 			return api.Result{}, err
 		}
 		env := e.environment(who, request.Env)
@@ -39,7 +35,7 @@ func (e *Engine) Send(ctx context.Context, claimed api.Caller, ref string, reque
 		leader := c.leaderLocked()
 		e.mu.Unlock()
 		m.runIn(cfg, env)
-		m.secrets = append(m.secrets, e.tokenOf(who)...)
+		m.Secrets = append(m.Secrets, e.tokenOf(who)...)
 		if leader != nil && (leader.answer(m) || request.Now && leader.steer(ctx, m)) {
 			return leader.snapshot(), nil
 		}
@@ -47,7 +43,7 @@ func (e *Engine) Send(ctx context.Context, claimed api.Caller, ref string, reque
 	})
 }
 
-func (e *Engine) addTurn(who *caller, c *child, m *message, now bool) (api.Result, error) {
+func (e *Engine) addTurn(who *caller, c *child, m Message, now bool) (api.Result, error) {
 	c.admit.Lock()
 	defer c.admit.Unlock()
 	record := e.snapshot(c)
@@ -58,22 +54,21 @@ func (e *Engine) addTurn(who *caller, c *child, m *message, now bool) (api.Resul
 	if err != nil {
 		return api.Result{}, err
 	}
-	t := e.newTurn(m)
-	record.Turns++
-	if err := e.keepMessage(record, m); err != nil {
+	accepted, err := e.accept(record, m, notices)
+	if err == nil {
+		err = e.store.AddTurn(c.Key, accepted)
+	}
+	if err != nil {
 		return api.Result{}, err
 	}
-	if err := e.store.AddTurn(c.Key, t.accept(record, notices)); err != nil {
-		return api.Result{}, err
-	}
-	return e.enqueue(who, c, t, now), nil
+	return e.enqueue(who, e.newTurn(c, m, accepted.Result), now), nil
 }
 
 // enqueue hands a stored turn to its own goroutine. With now it goes ahead of
 // the queued turns, and interrupts the running one.
-func (e *Engine) enqueue(who *caller, c *child, t *turn, now bool) api.Result {
-	t.child = c
-	t.record(api.Event{Kind: api.EventMessage, Text: t.input.Text})
+func (e *Engine) enqueue(who *caller, t *turn, now bool) api.Result {
+	c := t.child
+	t.Record(api.Event{Kind: api.EventMessage, Text: t.Input.Text})
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -84,7 +79,7 @@ func (e *Engine) enqueue(who *caller, c *child, t *turn, now bool) api.Result {
 	case e.closed || who.self != nil && who.self.haltedLocked():
 		t.cancel(errStopped)
 		c.turns = append(c.turns, t)
-	case now && leader != nil && leader.result.State != api.Queued:
+	case now && leader != nil && leader.started():
 		leader.cancel(errSuperseded)
 		c.turns = slices.Insert(c.turns, 1, t)
 	default:
@@ -92,38 +87,53 @@ func (e *Engine) enqueue(who *caller, c *child, t *turn, now bool) api.Result {
 	}
 	e.promoteLocked(c)
 	e.changedLocked(c)
-	e.work.Go(t.live)
+	e.work.Go(t.run)
 	return t.snapshotLocked()
 }
 
 // steer adds a message to the running turn, and reports whether the agent took it.
-func (t *turn) steer(ctx context.Context, m *message) bool {
-	if t.snapshot().State != api.Running || m.schema != nil {
+func (t *turn) steer(ctx context.Context, m Message) bool {
+	if m.Schema != nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, steerPatience)
-	defer cancel()
-	select {
-	case <-t.talking:
-	case <-t.done:
-	case <-ctx.Done():
-	}
+	t.awaitStart(ctx)
 	t.joining.RLock()
 	defer t.joining.RUnlock()
 	t.engine.mu.Lock()
-	conversation := t.conversation
+	steerer, phase := t.steerer, t.phase
 	t.engine.mu.Unlock()
-	if conversation == nil || conversation.Steer(ctx, m.input) != nil {
+	if phase != working || steerer == nil || steerer.Steer(ctx, m.Input) != nil {
 		return false
 	}
 	t.join(m)
 	return true
 }
 
+// awaitStart returns once the turn is not starting, or has been for too long.
+func (t *turn) awaitStart(ctx context.Context) {
+	e := t.engine
+	ctx, cancel := context.WithTimeout(ctx, steerTimeout)
+	defer cancel()
+	changed, stop := e.subscribe(&t.child.watchers)
+	defer stop()
+	for ctx.Err() == nil {
+		e.mu.Lock()
+		phase := t.phase
+		e.mu.Unlock()
+		if phase != starting {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // join logs a message that became part of this turn. It needs joining held.
-func (t *turn) join(m *message) {
-	t.record(api.Event{Kind: api.EventMessage, Text: m.secrets.Redact(m.input.Text)})
-	if m.schema != nil || m.timeout != 0 {
-		t.notify(api.NoticeNotApplied, "the message joined a running turn, which keeps its own timeout and schema")
+func (t *turn) join(m Message) {
+	t.Record(api.Event{Kind: api.EventMessage, Text: m.Secrets.Redact(m.Input.Text)})
+	if m.Schema != nil || m.TurnTimeout != 0 {
+		t.Notify(api.Noticef(api.NoticeNotApplied, "the message joined a running turn, which keeps its own timeout and schema"))
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"legate/internal/answer"
 	"legate/internal/api"
 	"legate/internal/policy"
 	"legate/internal/store"
@@ -18,73 +18,57 @@ import (
 const storeRetry = time.Second
 
 // settle gives the turn its outcome: first on disk, and only then to those who wait.
-func (t *turn) settle(end ending) {
+func (t *turn) settle(outcome answer.Outcome) {
 	e, c := t.engine, t.child
 	t.cancel(errFinished)
-	cause := context.Cause(t.ctx)
+	e.mu.Lock()
+	t.setPhaseLocked(settling)
+	e.mu.Unlock()
 	ran := len(t.attempts) > 0
-	if t.spare != nil || ran && !errors.Is(cause, errFinished) {
-		t.closeSession()
+	if cause := context.Cause(t.ctx); !errors.Is(cause, errFinished) {
+		if ran {
+			<-c.runner.Release(c.ID)
+		}
+		if outcome = answer.Stopped(outcome.Text); !errors.Is(cause, errStopped) && !errors.Is(cause, errSuperseded) {
+			outcome.Failure = api.AsError(cause, api.Internal)
+		}
 	}
 	t.joining.Lock()
-	result := t.conclude(end, cause)
+	result := t.conclude(outcome)
 	t.joining.Unlock()
-	t.record(api.Event{Kind: api.EventEnd, Text: string(result.State), Error: result.Error})
+	t.log.Record(api.Event{Kind: api.EventEnd, Text: string(result.State), Error: result.Error})
 
 	record := e.snapshot(c)
 	stored := store.Ending{Result: result, Attempts: t.attempts}
 	if ran {
-		stored.Standing = &record.Standing
+		stored.ChildState = &record.ChildState
 	}
 	err := e.store.EndTurn(record, stored)
 	if err != nil {
 		// Should the daemon die now, recovery will store the same state and code.
 		e.report("store outcome", c.ID, err)
 		interrupt(&stored.Result, "the turn ended, but its outcome could not be stored: "+err.Error())
-		stored.Standing = nil
+		stored.ChildState = nil
 		e.work.Go(func() { e.storeLater(c, record, stored) })
 	}
-	if c.Remote != nil && err == nil {
+	if c.runner.Detached() && err == nil {
 		e.report("remove message", c.ID, os.Remove(e.keptPath(c.ID, t.number)))
 	}
 	t.publish(stored.Result, err != nil)
 	e.logTurn(stored.Result)
-	if stored.Result.State == api.Done && t.spareKey != "" && len(t.tried) == 0 {
-		e.startSpare(t)
-	}
 }
 
-// errFinished ends the context of a turn that nothing stopped.
-var errFinished = errors.New("finished")
-
-// conclude turns the last attempt, or the cause of a stop, into the result.
-func (t *turn) conclude(end ending, cause error) api.Result {
+// conclude makes the turn's result.
+func (t *turn) conclude(outcome answer.Outcome) api.Result {
 	result := t.snapshot()
-	result.State, result.StopReason, result.Error = api.Failed, api.StopOnError, end.failure
 	result.Step, result.Question, result.Ended = "", "", time.Now().UTC()
-	switch {
-	case errors.Is(cause, errStopped) || errors.Is(cause, errSuperseded):
-		result.State, result.StopReason, result.Error = api.Stopped, api.Aborted, nil
-	case !errors.Is(cause, errFinished):
-		result.Error = api.AsError(cause, api.Internal)
-	case end.failure != nil:
-	case end.StopReason == api.Aborted:
-		result.State, result.StopReason = api.Stopped, api.Aborted
-	case end.StopReason != api.EndTurn:
-		result.StopReason = cmp.Or(end.StopReason, api.StopOnError)
-		result.Error = api.Errorf(api.AgentError, "%s did not finish its answer (%s)", result.Agent, result.StopReason)
-	case strings.TrimSpace(end.Text) == "" && len(result.Denied) > 0:
-		result.Error = api.Errorf(api.PermissionDenied, "%s gave up after it was denied: %s. Start a child with a wider permission or role, or change the task",
-			result.Agent, result.Denied[0])
-	default:
-		result.State, result.StopReason, result.Output = api.Done, api.EndTurn, end.output
+	outcome.Conclude(&result)
+	if outcome.Text == "" && result.State != api.Done {
+		outcome.Text = t.log.Partial()
 	}
-	if end.Text == "" && result.State != api.Done {
-		end.Text = t.partialAnswer()
-	}
-	result.Text, result.TextPath = t.cut(strings.ToValidUTF8(t.redact(end.Text), "\uFFFD"), api.MaxText, "answer")
+	result.Text, result.TextPath = t.log.Cut(strings.ToValidUTF8(t.log.Redact(outcome.Text), "\uFFFD"), api.MaxText, "answer")
 	files, err := t.changedFiles()
-	setChanged(&result, files, err)
+	answer.SetChanged(&result, files, err)
 	result.Next = policy.Next(result)
 	return result
 }
@@ -98,12 +82,9 @@ func (t *turn) publish(result api.Result, unstored bool) {
 	t.result, c.Usage = result, c.Usage.Plus(result.Usage)
 	c.turns = slices.DeleteFunc(c.turns, func(other *turn) bool { return other == t })
 	e.freeSlotLocked(t)
-	if t.leads && len(c.turns) == 0 {
-		e.keepWarmLocked(c.session, t.cfg.Limits)
-	}
 	e.promoteLocked(c)
 	close(t.done)
-	e.changedLocked(c)
+	t.setPhaseLocked(settled)
 	if unstored {
 		c.unstored = append(c.unstored, result)
 	} else {

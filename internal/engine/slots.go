@@ -3,9 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"time"
-
-	"legate/internal/api"
 )
 
 // slots bound how many turns work at once. A turn that waits for its children
@@ -15,8 +12,8 @@ type slots struct {
 	waiting []*turn
 }
 
-// claim is one turn's standing with the slots.
-type claim struct {
+// slotState says whether a turn holds a slot or waits for one.
+type slotState struct {
 	held bool
 	// granted is set while the turn waits for a slot, and closed when that ends.
 	granted chan struct{}
@@ -26,13 +23,14 @@ type claim struct {
 
 // promoteLocked lets a child's first turn ask for a slot, once.
 func (e *Engine) promoteLocked(c *child) {
-	if t := c.leaderLocked(); t != nil && !t.leads {
-		t.leads, t.claim.granted = true, t.admitted
-		if t.env != nil {
-			c.env = t.env
+	if t := c.leaderLocked(); t != nil && t.phase == queued {
+		t.setPhaseLocked(waiting)
+		t.slot.granted = t.admitted
+		if t.Env != nil {
+			c.env = t.Env
 		}
-		t.env = c.env
-		if c.Remote != nil {
+		t.Env = c.env
+		if c.runner.Detached() {
 			e.leaveQueueLocked(t) // it waits for a worker's slot instead
 			return
 		}
@@ -42,33 +40,32 @@ func (e *Engine) promoteLocked(c *child) {
 }
 
 func (e *Engine) dispatchLocked() {
-	for len(e.slots.waiting) > 0 && (e.Unmetered || e.slots.used < e.slots.waiting[0].cfg.Limits.Concurrent) {
+	for len(e.slots.waiting) > 0 && (e.Unmetered || e.slots.used < e.slots.waiting[0].Config.Limits.Concurrent) {
 		e.grantSlotLocked(e.slots.waiting[0])
 	}
 }
 
 func (e *Engine) grantSlotLocked(t *turn) {
 	e.leaveQueueLocked(t)
-	t.claim.held = true
+	t.slot.held = true
 	e.slots.used++
-	if t.result.State == api.Queued && t.ctx.Err() == nil {
-		t.result.State, t.result.Started = api.Running, time.Now().UTC()
-		e.changedLocked(t.child)
+	if t.phase == waiting && t.ctx.Err() == nil {
+		t.setPhaseLocked(starting)
 	}
 }
 
 func (e *Engine) leaveQueueLocked(t *turn) {
-	if t.claim.granted != nil {
-		close(t.claim.granted)
-		t.claim.granted = nil
+	if t.slot.granted != nil {
+		close(t.slot.granted)
+		t.slot.granted = nil
 		e.slots.waiting = slices.DeleteFunc(e.slots.waiting, func(other *turn) bool { return other == t })
 	}
 }
 
 func (e *Engine) freeSlotLocked(t *turn) {
 	e.leaveQueueLocked(t)
-	if t.claim.held {
-		t.claim.held = false
+	if t.slot.held {
+		t.slot.held = false
 		e.slots.used--
 	}
 	e.dispatchLocked()
@@ -79,20 +76,20 @@ func (e *Engine) freeSlotLocked(t *turn) {
 func (e *Engine) pause(c *child) (resume func(ctx context.Context)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c == nil || c.Remote != nil || c.leaderLocked() == nil || c.leaderLocked().result.State == api.Queued {
+	if c == nil || c.runner.Detached() || c.leaderLocked() == nil || !c.leaderLocked().phase.active() {
 		return func(context.Context) {}
 	}
 	t := c.leaderLocked()
-	t.claim.pauses++
+	t.slot.pauses++
 	e.freeSlotLocked(t)
 	return func(ctx context.Context) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if t.claim.pauses--; t.claim.pauses > 0 || t.result.State.Settled() {
+		if t.slot.pauses--; t.slot.pauses > 0 || !t.phase.active() {
 			return
 		}
 		granted := make(chan struct{})
-		t.claim.granted, e.slots.waiting = granted, slices.Insert(e.slots.waiting, 0, t)
+		t.slot.granted, e.slots.waiting = granted, slices.Insert(e.slots.waiting, 0, t)
 		e.dispatchLocked()
 		e.mu.Unlock()
 		select {
@@ -100,7 +97,7 @@ func (e *Engine) pause(c *child) (resume func(ctx context.Context)) {
 		case <-ctx.Done():
 		}
 		e.mu.Lock()
-		if t.claim.granted == granted {
+		if t.slot.granted == granted {
 			e.grantSlotLocked(t)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"legate/internal/api"
+	"legate/internal/files"
 	"legate/internal/store"
-	"legate/internal/worktree"
 )
 
 const (
@@ -77,11 +77,11 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 		scope.Owner = ""
 	}
 	if request.Cwd != "" && who.self == nil {
-		dir, err := who.folder(request.Cwd)
+		dir, err := who.Folder(request.Cwd)
 		if err != nil {
 			return status, err
 		}
-		scope.Project = worktree.Root(dir)
+		scope.Project = files.RepoRoot(dir)
 	}
 	before, err := strconv.ParseInt(cmp.Or(request.Cursor, "0"), 10, 64)
 	limit := cmp.Or(request.Limit, defaultPage)

@@ -21,7 +21,7 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 			ends = append(e.haltLocked(c, errStopped), e.haltBelowLocked(c, errStopped)...)
 		case t != nil:
 			t.cancel(errStopped)
-			if ends = append(ends, t.done); t.result.State != api.Queued {
+			if ends = append(ends, t.done); t.started() {
 				ends = append(ends, e.haltBelowLocked(c, errStopped)...)
 			}
 		}
@@ -43,15 +43,8 @@ func (e *Engine) haltLocked(c *child, cause error) (ends []<-chan struct{}) {
 		t.cancel(cause)
 		ends = append(ends, t.done)
 	}
-	if s := c.session; s != nil {
-		if leader := c.leaderLocked(); leader == nil || leader.result.State == api.Queued {
-			e.retireLocked(s)
-		} else {
-			s.doomed = true
-		}
-		ends = append(ends, s.closed)
-	}
-	return ends
+	c.halted = true
+	return append(ends, c.runner.Release(c.ID))
 }
 
 func (e *Engine) haltBelowLocked(c *child, cause error) (ends []<-chan struct{}) {
@@ -64,9 +57,9 @@ func (e *Engine) haltBelowLocked(c *child, cause error) (ends []<-chan struct{})
 // haltedLocked reports whether the child is being stopped, so that work which
 // it asked for a moment ago must not escape.
 func (c *child) haltedLocked() bool {
-	if leader := c.leaderLocked(); leader != nil && leader.result.State != api.Queued {
+	if leader := c.leaderLocked(); leader != nil && leader.started() {
 		cause := context.Cause(leader.ctx)
 		return cause != nil && !errors.Is(cause, errFinished) && !errors.Is(cause, errSuperseded)
 	}
-	return c.session == nil || c.session.retired
+	return c.token == "" || c.halted
 }

@@ -62,7 +62,7 @@ func TestHostStaysInItsFolders(t *testing.T) {
 }
 
 func TestTreeLimits(t *testing.T) {
-	r := newRig(t, "limits: {depth: 2, children_per_tree: 3, spare: 0}")
+	r := newRig(t, "limits: {depth: 2, children_per_tree: 3}")
 	root := r.busy(r.user, api.RunRequest{})
 	_, err := r.try(as(r.busy(as(root), api.RunRequest{})), api.RunRequest{Task: "x"})
 	r.wantRefusal(err, api.LimitExceeded, "limits.depth")
@@ -72,7 +72,7 @@ func TestTreeLimits(t *testing.T) {
 }
 
 func TestWaitingParentLendsItsSlot(t *testing.T) {
-	r := newRig(t, "limits: {concurrent: 1, spare: 0}")
+	r := newRig(t, "limits: {concurrent: 1}")
 	parent := r.busy(r.user, api.RunRequest{})
 	child := r.start(as(parent), api.RunRequest{Task: "below"})
 	equal(t, "the child's state", child.State, api.Queued)

@@ -9,90 +9,82 @@ import (
 	"time"
 
 	"legate/internal/api"
-	"legate/internal/driver"
-	"legate/internal/policy"
 	"legate/internal/store"
+	"legate/internal/turnlog"
 )
 
-// turn is one unsettled message. Its goroutine, live, is the only one to settle it.
+// turn is one unsettled message. Its goroutine, run, is the only one to settle it.
 type turn struct {
-	*message
+	Message
 	engine *Engine
 	child  *child
 	number int
-	// resumed is set for a turn that an earlier daemon left with the workers.
-	resumed bool
+	log    *turnlog.Log
+	// reattached and relayed are set for a turn that an earlier daemon left running; see Job.
+	reattached bool
+	relayed    uint64
 
-	// ctx ends with the cause of a stop: errStopped, errSuperseded or an *api.Error.
+	// ctx ends with one of the causes below, or an *api.Error.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	// These close when the turn has a slot, has heard from its agent, and is stored.
-	admitted, talking, done chan struct{}
-	heard                   sync.Once
+	// admitted closes when the turn may start, and done when its outcome is shown.
+	admitted, done chan struct{}
 
-	// The engine's mutex guards these.
-	progress
-	leads bool
-	claim claim
-	// conversation and abandon are set while an attempt runs.
-	conversation steerer
-	abandon      context.CancelCauseFunc
-	streak       policy.Streak
-	retries      int
-	// reply is set while the turn is asking.
+	// The engine's mutex guards these. Until the turn is settled, result lacks what the log adds up.
+	phase   phase
+	result  api.Result
+	slot    slotState
+	steerer Steerer
+	// reply takes the answer while the turn is asking.
 	reply chan string
 
-	// The turn's goroutine owns these.
+	// The turn's goroutine changes these, between runs.
 	attempts []store.Attempt
-	// checked is a launch that the turn's request already prepared.
-	checked *launch
-	// tried holds the agents that this turn has given up on.
-	tried []string
-	// spare was started ahead for this turn, and spareKey is what the next must match.
-	spare    *spare
-	spareKey string
+	// tried holds the agents that this turn has given up on, and rebound is set once it changed its binding.
+	tried   []string
+	rebound bool
 
-	stream stream
-	// asking lets one question at a time through, and binding one change to the standing.
+	// asking lets one question at a time through, and binding one change to the binding.
 	asking, binding sync.Mutex
 	// joining is read-locked while a message joins the turn, so that the result includes it.
 	joining sync.RWMutex
 }
 
-type steerer interface {
-	Steer(context.Context, driver.Input) error
-}
-
-// Why a turn is stopped.
+// Why a turn's context ends.
 var (
 	errStopped    = errors.New("stopped")
 	errSuperseded = errors.New("interrupted by a newer message")
+	errFinished   = errors.New("finished")
+	// ErrDetached tells a detached runner to stop following a turn, and leave it running.
+	ErrDetached = errors.New("detached")
 )
 
-func (e *Engine) newTurn(m *message) *turn {
-	t := &turn{message: m, engine: e, admitted: make(chan struct{}), talking: make(chan struct{}), done: make(chan struct{})}
+// newTurn makes the turn of a stored result.
+func (e *Engine) newTurn(c *child, m Message, accepted api.Result) *turn {
+	t := &turn{Message: m, engine: e, child: c, number: accepted.Turn, result: accepted, admitted: make(chan struct{}), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancelCause(context.Background())
+	t.log = turnlog.New(turnlog.Options{
+		Store: e.store, Key: c.Key, Folder: e.Paths.Records(c.ID), Secrets: m.Secrets,
+		Failed: func(err error) { e.report("save long text", c.ID, err) },
+	}, accepted)
 	return t
 }
 
-func (t *turn) live() {
+func (t *turn) run() {
 	select {
 	case <-t.admitted:
 	case <-t.ctx.Done():
 	}
-	var end ending
-	switch limit := cmp.Or(t.timeout, time.Duration(t.child.Timeout)); {
-	case t.ctx.Err() != nil && (!t.resumed || !isClosed(t.admitted)):
-	case t.child.Remote != nil:
-		end = t.workRemotely()
-	default:
-		if limit > 0 {
+	var outcome Outcome
+	// A reattached turn that is stopped at once still has a worker to tell.
+	if t.ctx.Err() == nil || t.reattached && isClosed(t.admitted) {
+		if limit := cmp.Or(t.TurnTimeout, time.Duration(t.child.Timeout)); limit > 0 && !t.child.runner.Detached() {
 			defer time.AfterFunc(limit, func() { t.timeOut(limit) }).Stop()
 		}
-		end = t.work()
+		outcome = t.work()
 	}
-	if !errors.Is(context.Cause(t.ctx), errDetached) {
-		t.settle(end)
+	if !errors.Is(context.Cause(t.ctx), ErrDetached) {
+		t.settle(outcome.Outcome)
 	}
 }
 
@@ -102,7 +94,7 @@ func (t *turn) timeOut(limit time.Duration) {
 	defer e.mu.Unlock()
 	if t.ctx.Err() == nil {
 		t.cancel(api.Errorf(api.Timeout, "the turn took more than %v (last step: %s): send to continue it, or allow more with --timeout",
-			limit, cmp.Or(t.result.Step, "none")))
+			limit, cmp.Or(t.snapshotLocked().Step, "none")))
 		e.haltBelowLocked(t.child, errStopped)
 	}
 }
@@ -115,23 +107,56 @@ func (t *turn) snapshot() api.Result {
 
 func (t *turn) snapshotLocked() api.Result {
 	result := t.result
-	if !result.State.Settled() {
-		result.Notices, result.Trail, result.Denied = slices.Clone(result.Notices), slices.Clone(result.Trail), slices.Clone(result.Denied)
+	if t.phase != settled {
+		t.log.Describe(&result)
 		describe(&result, &t.child.Child)
 	}
 	return result
 }
 
-// notify gives the turn a notice.
-func (t *turn) notify(code api.NoticeCode, format string, args ...any) {
-	t.notifyAll(api.Noticef(code, format, args...))
+// Log implements Turn.
+func (t *turn) Log() *turnlog.Log { return t.log }
+
+// Record implements Turn.
+func (t *turn) Record(event api.Event) {
+	if _, visible := t.log.Record(event); visible {
+		t.engine.mu.Lock()
+		defer t.engine.mu.Unlock()
+		t.engine.chargeLocked(t.child, event.Usage)
+		t.engine.changedLocked(t.child)
+	}
 }
 
-func (t *turn) notifyAll(notices ...api.Notice) {
-	known := t.snapshot().Notices
+// Notify implements Turn.
+func (t *turn) Notify(notices ...api.Notice) {
 	for _, notice := range notices {
-		if !slices.Contains(known, notice) {
-			t.note(api.Event{Kind: api.EventNotice, Notice: &notice})
+		if !slices.Contains(t.snapshot().Notices, notice) {
+			t.Record(api.Event{Kind: api.EventNotice, Notice: &notice})
 		}
+	}
+}
+
+// Retain implements Turn.
+func (t *turn) Retain(token string) (release func()) {
+	e, c := t.engine, t.child
+	t.log.Hide(token)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c.holds++
+	c.token, c.halted = token, false
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		c.token = ""
+		e.releaseLocked(c)
+	}
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
 	}
 }

@@ -57,7 +57,7 @@ func (e *Engine) Watch(ctx context.Context, claimed api.Caller, request api.Stat
 		if err := each(status); err != nil {
 			return err
 		}
-		if err := sleep(ctx, refresh); err != nil {
+		if err := Sleep(ctx, refresh); err != nil {
 			return err
 		}
 		select {
@@ -114,13 +114,4 @@ func (e *Engine) Events(ctx context.Context, claimed api.Caller, ref string, rea
 		}
 	})
 	return err
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

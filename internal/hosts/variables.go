@@ -8,7 +8,6 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
-	"legate/internal/driver/agents"
 	codexdriver "legate/internal/driver/codex"
 	"legate/internal/product"
 )
@@ -42,7 +41,7 @@ func agentKeys(paths config.Paths) []string {
 		cfg = &config.Config{}
 	}
 	codexConfig := (product.Named("codex").Home + "/config.toml").Expand(paths.Home, os.Getenv)
-	return append(agents.Keys(cfg), codexdriver.ProviderKeys(codexConfig)...)
+	return append(cfg.KeyVariables(), codexdriver.ProviderKeys(codexConfig)...)
 }
 
 // withKeyReferences names the keys that are set now, in the form that Gemini

@@ -144,6 +144,12 @@ func Find(name string) (Product, bool) {
 	return Product{}, false
 }
 
+// GoesBy reports whether a word means the named agent: its name in any letter case, or an alias.
+func GoesBy(name, word string) bool {
+	p, _ := Find(name)
+	return strings.EqualFold(name, word) || slices.Contains(p.Aliases, strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(word)))
+}
+
 // Named is Find for a name that is in the table. It panics on any other.
 func Named(name string) Product {
 	p, found := Find(name)

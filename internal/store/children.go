@@ -23,7 +23,7 @@ func (s *Store) Create(child *Child, first api.Turn) error {
 		err := s.writer.row(`
 			INSERT INTO children (id, name, owner, parent, root, lineage, project, standing)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING key`,
-			[]any{child.ID, child.Name, child.Owner, child.Parent(), child.Root(), lineage, child.Project, asJSON{child.Standing}},
+			[]any{child.ID, child.Name, child.Owner, child.Parent(), child.Root(), lineage, child.Project, asJSON{child.ChildState}},
 			&child.Key)
 		if err != nil {
 			return err
@@ -56,17 +56,17 @@ func (s *Store) Child(id string) (Child, error) {
 	err := s.readers.row(`
 		SELECT key, data, standing, turns, spent, input, cached, output, cost
 		FROM children JOIN grants ON child = key WHERE id = ?`, []any{id},
-		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.Standing}, &child.Turns, &child.Spent}, usageColumns(&child.Usage))...)
+		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.ChildState}, &child.Turns, &child.Spent}, usageColumns(&child.Usage))...)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = api.Errorf(api.ChildNotFound, "there is no child %q: `legate status` lists them", api.Line(id, 80))
 	}
 	return child, err
 }
 
-// SaveStanding replaces the part of a child that changes.
-func (s *Store) SaveStanding(key int64, standing Standing) error {
+// SaveState replaces the part of a child that changes.
+func (s *Store) SaveState(key int64, state ChildState) error {
 	return s.write(func() error {
-		return s.writer.exec(`UPDATE children SET standing = ? WHERE key = ?`, asJSON{standing}, key)
+		return s.writer.exec(`UPDATE children SET standing = ? WHERE key = ?`, asJSON{state}, key)
 	})
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"legate/internal/api"
 )
@@ -15,7 +16,7 @@ type Child struct {
 	Key int64
 	ID  string
 	Grant
-	Standing
+	ChildState
 	// Turns is the number of the latest turn, and Usage the sum of the settled ones.
 	Turns int
 	Usage api.Usage
@@ -50,6 +51,10 @@ type Grant struct {
 	MCPServers []string `json:"mcp_servers,omitempty"`
 	Delegate   bool     `json:"delegate,omitempty"`
 	NoAsk      bool     `json:"no_ask,omitempty"`
+	// Strict refuses a start that cannot apply all that was asked for.
+	Strict bool `json:"strict,omitempty"`
+	// NeedsSearch refuses an agent that has no way to search the web.
+	NeedsSearch bool `json:"needs_search,omitempty"`
 
 	// Sandbox, Writable and Timeout are config's, as the child found them.
 	Sandbox  string       `json:"sandbox,omitempty"`
@@ -69,8 +74,7 @@ type Remote struct {
 	// Key names the child among those of all callers.
 	Key string `json:"key"`
 	// Movable lets a running turn move when its worker is lost.
-	Movable     bool `json:"movable,omitempty"`
-	NeedsSearch bool `json:"needs_search,omitempty"`
+	Movable bool `json:"movable,omitempty"`
 }
 
 // Parent is the id of the child that started this one, if any did.
@@ -79,6 +83,14 @@ func (g *Grant) Parent() string {
 		return ""
 	}
 	return g.Lineage[len(g.Lineage)-1]
+}
+
+// Inherited returns a copy of the turns that the child was forked from.
+func (g *Grant) Inherited() []api.Exchange {
+	if g.Fork == nil {
+		return nil
+	}
+	return slices.Clone(g.Fork.History)
 }
 
 // Root is the id of the first child of the tree.
@@ -108,8 +120,8 @@ type Fork struct {
 	History []api.Exchange `json:"history,omitempty"`
 }
 
-// Standing is the part of a child that changes.
-type Standing struct {
+// ChildState is the part of a child that changes.
+type ChildState struct {
 	// Bindings grows with each fallback. The last one does the work.
 	Bindings []Binding `json:"bindings"`
 	// Worktree describes the child's own checkout, until it is discarded.
@@ -119,7 +131,7 @@ type Standing struct {
 }
 
 // Binding returns the current binding.
-func (s *Standing) Binding() *Binding { return &s.Bindings[len(s.Bindings)-1] }
+func (s *ChildState) Binding() *Binding { return &s.Bindings[len(s.Bindings)-1] }
 
 // Binding is a choice at work, with the driver's state for resuming it.
 type Binding struct {
@@ -147,7 +159,7 @@ type Placement struct {
 // ShownModel is the model that results name.
 func (b *Binding) ShownModel() string { return cmp.Or(b.Model, b.Reported) }
 
-// Attempt is one try at a turn.
+// Attempt is one binding's work on a turn.
 type Attempt struct {
 	Agent string     `json:"agent"`
 	Usage api.Usage  `json:"usage"`

@@ -30,7 +30,7 @@ func open(t *testing.T, path string) *Store {
 
 func create(t *testing.T, s *Store, id string, lineage ...string) *Child {
 	t.Helper()
-	child := &Child{ID: id, Grant: Grant{Project: "/p", Lineage: lineage}, Standing: Standing{Bindings: []Binding{{}}}}
+	child := &Child{ID: id, Grant: Grant{Project: "/p", Lineage: lineage}, ChildState: ChildState{Bindings: []Binding{{}}}}
 	must(t, s.Create(child, api.Turn{Message: "task", Result: api.Result{ID: id, Turn: 1, State: api.Queued}}))
 	return child
 }

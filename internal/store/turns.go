@@ -36,8 +36,8 @@ func (s *Store) insertTurn(key int64, turn api.Turn) error {
 type Ending struct {
 	Result   api.Result
 	Attempts []Attempt
-	// Standing, when set, replaces the child's.
-	Standing *Standing
+	// ChildState, when set, replaces the child's.
+	ChildState *ChildState
 }
 
 // EndTurn sets a turn's outcome and adds its usage to every total. A turn that
@@ -56,8 +56,8 @@ func (s *Store) EndTurn(child *Child, ending Ending) error {
 			return err
 		}
 		var standing any
-		if ending.Standing != nil {
-			standing = asJSON{ending.Standing}
+		if ending.ChildState != nil {
+			standing = asJSON{ending.ChildState}
 		}
 		err = s.writer.exec(`
 			UPDATE children SET standing = coalesce(?, standing), last_active = ?, spent = spent + ?,

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"legate/internal/api"
-	"legate/internal/driver/remote"
 	"legate/internal/engine"
-	"legate/internal/policy"
-	"legate/internal/proc"
+	"legate/internal/fleet"
+	"legate/internal/grant"
+	"legate/internal/landing"
 	"legate/internal/worktree"
 )
 
@@ -22,8 +21,8 @@ const maxBatch, maxFailedText = 64 << 10, 8 << 10
 // attempt is a claimed job, and the turn that runs it here.
 type attempt struct {
 	*worker
-	job remote.Job
-	log *remote.Log
+	job fleet.Job
+	log *fleet.Log
 	// turn is set once accepted is closed.
 	turn     api.TurnRef
 	accepted chan struct{}
@@ -35,18 +34,18 @@ type attempt struct {
 
 // run does a job to its end, in a slot that it gives back. Its turn is stopped
 // if the caller has given the attempt up.
-func (w *worker) run(life, accepting context.Context, delivery *remote.Delivery) {
+func (w *worker) run(life, accepting context.Context, delivery *fleet.Delivery) {
 	job, log, err := delivery.Claim(accepting, w.offer.Identity)
 	a := &attempt{worker: w, job: job, log: log, accepted: make(chan struct{})}
-	var end remote.End
+	var end fleet.End
 	if err == nil {
 		end, err = a.finish(life)
 	}
 	w.slots.give()
 	switch {
-	case err == nil || log == nil: // it is done, or comes again
-	case errors.Is(err, remote.ErrFenced) && a.turn.ID == "": // it is another's
-	case errors.Is(err, remote.ErrFenced):
+	case err == nil || log == nil: // the job ended, or was not claimed and will be redelivered
+	case errors.Is(err, fleet.ErrFenced) && a.turn.ID == "": // another worker claimed it
+	case errors.Is(err, fleet.ErrFenced):
 		w.Log.Warn("a turn's result was not taken", "child", a.turn.ID, "error", err)
 	default:
 		// The caller waits for as long as this worker lives, so it must get some end.
@@ -56,7 +55,7 @@ func (w *worker) run(life, accepting context.Context, delivery *remote.Delivery)
 }
 
 // finish works, and appends the end. The error is that of appending.
-func (a *attempt) finish(ctx context.Context) (remote.End, error) {
+func (a *attempt) finish(ctx context.Context) (fleet.End, error) {
 	a.running.Store(a.job.Attempt, a)
 	defer a.running.Delete(a.job.Attempt)
 	end, err := a.work(ctx)
@@ -66,24 +65,24 @@ func (a *attempt) finish(ctx context.Context) (remote.End, error) {
 	if err != nil {
 		end = failed(end, api.AsError(err, api.AgentUnavailable))
 	}
-	return end, a.log.Append(ctx, remote.Entry{End: &end})
+	return end, a.log.Append(ctx, fleet.Entry{End: &end})
 }
 
 // failed returns a small end, which keeps the start of any answer and no changes.
-func failed(end remote.End, failure *api.Error) remote.End {
-	return remote.End{Result: api.Result{
+func failed(end fleet.End, failure *api.Error) fleet.End {
+	return fleet.End{Result: api.Result{
 		State: api.Failed, StopReason: api.StopOnError, Error: failure, Model: end.Result.Model, Text: api.Cut(end.Result.Text, maxFailedText),
 	}}
 }
 
-func (a *attempt) work(ctx context.Context) (end remote.End, err error) {
+func (a *attempt) work(ctx context.Context) (end fleet.End, err error) {
 	accepted, err := a.start(ctx)
 	if err != nil {
 		return end, err
 	}
 	a.turn = accepted.Result.Ref()
 	close(a.accepted)
-	if err := a.log.Append(ctx, remote.Entry{Accepted: &accepted}); err != nil {
+	if err := a.log.Append(ctx, fleet.Entry{Accepted: &accepted}); err != nil {
 		return end, err
 	}
 	err = a.engine.Events(ctx, api.Caller{}, a.turn.ID, engine.Reading{Turn: a.turn.Turn, Follow: true},
@@ -97,39 +96,53 @@ func (a *attempt) work(ctx context.Context) (end remote.End, err error) {
 	return a.collect(ctx)
 }
 
-func (a *attempt) start(ctx context.Context) (accepted remote.Accepted, err error) {
+func (a *attempt) start(ctx context.Context) (accepted fleet.Accepted, err error) {
 	folder, err := a.project(a.job.Project)
 	if err != nil {
 		return accepted, err
 	}
-	caller, input, visit := api.Caller{Ceiling: a.offer.Ceiling, Dir: folder}, a.job.Input, a.job.Visit
-	if visit == nil {
+	caller, input, child := api.Caller{Ceiling: a.offer.Ceiling, Dir: folder}, a.job.Input, a.job.NewChild
+	if child == nil {
 		accepted.Result, err = a.engine.Send(ctx, caller, a.job.Child,
 			api.SendRequest{Message: input.Text, Files: input.Images, Schema: input.Schema, Timeout: a.job.Timeout, Env: a.Env})
 		return accepted, err
 	}
 	mirror := worktree.Mirror(filepath.Join(folder, "objects.git"))
-	if err := a.link.Receive(ctx, visit, mirror, a.startGit); err != nil {
+	if err := a.link.Receive(ctx, child, mirror, landing.Unconfined(a.Env)); err != nil {
 		return accepted, err
 	}
-	guest := engine.Guest{Role: visit.Role, Checkout: func(ctx context.Context, path string) (worktree.Tree, error) {
-		return mirror.Checkout(ctx, a.startGit, visit.Snapshot, path)
+	guest := engine.Guest{Guest: guestOf(child), Checkout: func(ctx context.Context, path string) (worktree.Tree, error) {
+		return mirror.Checkout(ctx, landing.Unconfined(a.Env), child.Snapshot, path)
 	}}
-	guest.Role.Delegate, guest.Role.On = false, ""
-	if guest.Skills, guest.Role.Persona, err = visit.UnpackSkills(filepath.Join(folder, "skills")); err != nil {
+	if guest.Skills, guest.Role.Persona, err = child.UnpackSkills(filepath.Join(folder, "skills")); err != nil {
 		return accepted, err
 	}
-	accepted.Base = visit.Snapshot.Files
-	accepted.Result, err = a.engine.RunGuest(ctx, caller, api.RunRequest{
-		Task: input.Text, Files: input.Images, Schema: input.Schema, Timeout: a.job.Timeout,
-		Permission: string(visit.Role.Permission), NoAsk: visit.NoAsk, Env: a.Env,
-	}, guest)
+	accepted.Base = child.Snapshot.Files
+	accepted.Result, err = a.engine.RunGuest(ctx, caller, a.request(a.job), guest)
 	return accepted, err
 }
 
-func (w *worker) startGit(command proc.Command) (proc.Process, error) {
-	command.Env = slices.Concat(policy.ChildEnv(w.Env, nil), command.Env)
-	return proc.Start(command)
+// check says what this worker would refuse of a new child, or give notice of.
+func (w *worker) check(ctx context.Context, job fleet.Job) (engine.Checked, error) {
+	folder, err := w.project(job.Project)
+	if err != nil || job.NewChild == nil {
+		return engine.Checked{}, err
+	}
+	return w.engine.CheckGuest(ctx, api.Caller{Ceiling: w.offer.Ceiling, Dir: folder}, w.request(job), guestOf(job.NewChild))
+}
+
+func (w *worker) request(job fleet.Job) api.RunRequest {
+	return api.RunRequest{
+		Task: job.Input.Text, Files: job.Input.Images, Schema: job.Input.Schema, Timeout: job.Timeout,
+		Permission: string(job.NewChild.Role.Permission), NoAsk: job.NewChild.NoAsk, Strict: job.NewChild.Strict, Env: w.Env,
+	}
+}
+
+// guestOf returns a child's role as a worker runs it: here, and with no children of its own.
+func guestOf(child *fleet.NewChild) *grant.Guest {
+	guest := &grant.Guest{Role: child.Role}
+	guest.Role.Delegate, guest.Role.On = false, ""
+	return guest
 }
 
 func (a *attempt) relay(ctx context.Context, event api.Event) error {
@@ -145,18 +158,18 @@ func (a *attempt) flush(ctx context.Context) error {
 	if len(a.batch) > 0 {
 		batch := a.batch
 		a.batch, a.batchSize, a.checked = nil, 0, time.Now()
-		return a.log.Append(ctx, remote.Entry{Events: batch})
+		return a.log.Append(ctx, fleet.Entry{Events: batch})
 	}
-	if time.Since(a.checked) > 2*remote.Heartbeat {
+	if time.Since(a.checked) > 2*fleet.Heartbeat {
 		if a.checked = time.Now(); a.log.Fenced(ctx) {
-			return remote.ErrFenced
+			return fleet.ErrFenced
 		}
 	}
 	return nil
 }
 
 // collect returns the settled turn with its whole answer, and the child's changes.
-func (a *attempt) collect(ctx context.Context) (end remote.End, err error) {
+func (a *attempt) collect(ctx context.Context) (end fleet.End, err error) {
 	if end.Result, err = a.engine.Child(api.Caller{}, a.turn); err != nil {
 		return end, err
 	}
@@ -171,12 +184,12 @@ func (a *attempt) collect(ctx context.Context) (end remote.End, err error) {
 		return end, nil
 	}
 	changes, err := a.engine.Diff(ctx, api.Caller{}, a.turn.ID, a.Env)
-	end.Patch, end.Patched = []byte(changes.Diff), err == nil && (changes.Diff != "" || a.job.Visit == nil)
+	end.Patch, end.Patched = []byte(changes.Diff), err == nil && (changes.Diff != "" || a.job.NewChild == nil)
 	return end, err
 }
 
-// obey carries out a caller's request about a running attempt.
-func (w *worker) obey(ctx context.Context, control remote.Control) error {
+// handleControl carries out a caller's request about a running attempt.
+func (w *worker) handleControl(ctx context.Context, control fleet.Control) error {
 	value, _ := w.running.Load(control.Attempt)
 	a, running := value.(*attempt)
 	if !running {
@@ -184,7 +197,7 @@ func (w *worker) obey(ctx context.Context, control remote.Control) error {
 	}
 	select {
 	case <-a.accepted:
-	case <-time.After(remote.Heartbeat):
+	case <-time.After(fleet.Heartbeat):
 		return errors.New("the turn is only starting")
 	}
 	if control.Stop {

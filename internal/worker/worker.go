@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -17,9 +18,9 @@ import (
 	"legate/internal/catalog"
 	"legate/internal/config"
 	"legate/internal/driver/agents"
-	"legate/internal/driver/hosted"
-	"legate/internal/driver/remote"
 	"legate/internal/engine"
+	"legate/internal/fleet"
+	"legate/internal/local"
 	"legate/internal/proc"
 )
 
@@ -40,8 +41,8 @@ type Options struct {
 type worker struct {
 	// Options has the worker's own state folder, apart from the daemon's.
 	Options
-	offer  remote.Offer
-	link   *remote.Link
+	offer  fleet.Offer
+	link   *fleet.Link
 	engine *engine.Engine
 	slots  *slots
 	// running maps each attempt in progress to its *attempt.
@@ -62,13 +63,13 @@ func Serve(ctx context.Context, options Options) error {
 	if err := proc.Pin(filepath.Join(w.Paths.State, "bin")); err != nil {
 		return err
 	}
-	if w.link, err = remote.Connect(ctx, w.Server); err != nil {
+	if w.link, err = fleet.Connect(ctx, w.Server); err != nil {
 		return err
 	}
 	defer w.link.Close()
 	roles := catalog.New(w.Paths)
 	defer roles.Close()
-	w.engine, err = engine.Open(engine.Options{Paths: w.Paths, Catalog: roles, Hosted: hosted.NewHub(), Log: w.Log, Unmetered: true})
+	w.engine, err = engine.Open(engine.Options{Paths: w.Paths, Catalog: roles, Local: local.New(w.Paths, nil), Log: w.Log, Unmetered: true})
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (w *worker) describe() error {
 	w.Server = config.NATS{
 		URL: cmp.Or(w.Server.URL, cfg.NATS.URL), Credentials: cmp.Or(w.Server.Credentials, cfg.NATS.Credentials), CA: cmp.Or(w.Server.CA, cfg.NATS.CA),
 	}
-	w.offer = remote.Offer{Slots: cmp.Or(w.Slots, cfg.Limits.Concurrent), Ceiling: cmp.Or(w.Ceiling, api.Workspace)}
+	w.offer = fleet.Offer{Slots: cmp.Or(w.Slots, cfg.Limits.Concurrent), Ceiling: cmp.Or(w.Ceiling, api.Workspace)}
 	w.offer.Life, w.slots = rand.Text(), newSlots(w.offer.Slots)
 	for _, label := range w.Labels {
 		if label = strings.TrimSpace(label); label != "" {
@@ -116,10 +117,14 @@ func (w *worker) serve(ctx context.Context) error {
 	// Work that has begun outlives ctx.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	if err := w.link.Obey(life, w.offer.ID, func(control remote.Control) error { return w.obey(life, control) }); err != nil {
+	err := errors.Join(
+		w.link.HandleControls(life, w.offer.ID, func(control fleet.Control) error { return w.handleControl(life, control) }),
+		w.link.HandleChecks(life, w.offer.ID, func(job fleet.Job) (engine.Checked, error) { return w.check(life, job) }),
+	)
+	if err != nil {
 		return err
 	}
-	var queues []*remote.Queue
+	var queues []*fleet.Queue
 	for _, name := range w.offer.Queues() {
 		queue, err := w.link.Queue(ctx, name)
 		if err != nil {
@@ -137,7 +142,7 @@ func (w *worker) serve(ctx context.Context) error {
 	upkeep.Go(func() { w.tidy(life) })
 	for _, queue := range queues {
 		work.Go(func() {
-			w.pull(ctx, queue, func(delivery *remote.Delivery) { work.Go(func() { w.run(life, ctx, delivery) }) })
+			w.pull(ctx, queue, func(delivery *fleet.Delivery) { work.Go(func() { w.run(life, ctx, delivery) }) })
 		})
 	}
 	<-ctx.Done()
@@ -151,7 +156,7 @@ func (w *worker) serve(ctx context.Context) error {
 
 // pull takes jobs from one queue while a slot is free. Another queue may fill
 // the last slot meanwhile, and then the job goes back.
-func (w *worker) pull(ctx context.Context, queue *remote.Queue, start func(*remote.Delivery)) {
+func (w *worker) pull(ctx context.Context, queue *fleet.Queue, start func(*fleet.Delivery)) {
 	for w.slots.await(ctx) {
 		switch delivery := queue.Next(ctx); {
 		case delivery == nil:
@@ -165,7 +170,7 @@ func (w *worker) pull(ctx context.Context, queue *remote.Queue, start func(*remo
 
 // announce renews the offer until life ends, as draining once accepting has.
 func (w *worker) announce(life, accepting context.Context) {
-	ticker := time.NewTicker(remote.Heartbeat)
+	ticker := time.NewTicker(fleet.Heartbeat)
 	defer ticker.Stop()
 	for reachable, drains := true, accepting.Done(); ; {
 		select {

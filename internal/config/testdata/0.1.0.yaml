@@ -23,7 +23,6 @@ agents:
 limits:
   concurrent: 4
   warm: 5
-  spare: 2
   depth: 2
   children_per_tree: 20
   max_tokens: 900000

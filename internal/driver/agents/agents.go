@@ -11,7 +11,6 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
-	"legate/internal/product"
 )
 
 // Agent is an agent that can be used. Model and Effort are the config's defaults.
@@ -72,16 +71,6 @@ func List(cfg *config.Config, env []string) []api.AgentInfo {
 		}
 	}
 	return infos
-}
-
-// Keys returns every variable that holds a known agent's key.
-func Keys(cfg *config.Config) []string {
-	keys := product.Collect(func(p product.Product) []string { return p.Keys })
-	for _, declared := range cfg.Agents {
-		keys = append(keys, declared.APIKeyEnv)
-	}
-	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })
 }
 
 // known returns the presets as the config adjusts them, and the declared agents.

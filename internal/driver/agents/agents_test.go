@@ -132,7 +132,7 @@ func TestCodeBuddyIsFoundOffThePath(t *testing.T) {
 }
 
 func TestKeysCoverEveryKnownAgent(t *testing.T) {
-	keys := Keys(declaring(map[string]config.Agent{"mine": {Type: "openai", APIKeyEnv: "MY_KEY"}}))
+	keys := declaring(map[string]config.Agent{"mine": {Type: "openai", APIKeyEnv: "MY_KEY"}}).KeyVariables()
 	for _, want := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "CODEBUDDY_API_KEY", "DEEPSEEK_API_KEY", "MY_KEY"} {
 		if !slices.Contains(keys, want) || slices.Contains(keys, "") {
 			t.Errorf("%q lacks %s", keys, want)

@@ -106,7 +106,7 @@ func (h *Hub) Deliver(report Report) {
 
 // Traits implements driver.Driver.
 func (h *Hub) Traits() driver.Traits {
-	return driver.Traits{Remote: true, Fork: true, SelfEnforced: true, WebSearch: true}
+	return driver.Traits{InHost: true, Fork: true, SelfEnforced: true, WebSearch: true}
 }
 
 // Check implements driver.Driver: the host validates the model, effort and tools.

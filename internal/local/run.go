@@ -1,0 +1,178 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"legate/internal/answer"
+	"legate/internal/api"
+	"legate/internal/driver"
+	"legate/internal/engine"
+	"legate/internal/policy"
+	"legate/internal/store"
+)
+
+// run is one call of Runner.Run.
+type run struct {
+	engine.Turn
+	runner *Runner
+	job    engine.Job
+	// session is nil until one is needed.
+	session *session
+	// attempts counts the messages that the agent was given.
+	attempts int
+	// restarted is set once a conversation that could not be resumed was replaced.
+	restarted bool
+
+	// mu guards what the driver's events change.
+	mu sync.Mutex
+	// retries counts legate's and the agent's own, and streak the agent's since it last made progress.
+	retries   int
+	streak    policy.Streak
+	usedTools bool
+}
+
+// Run implements engine.Runner.
+func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engine.Outcome {
+	work := &run{Turn: turn, runner: r, job: job, session: r.take(job.ID)}
+	defer func() { r.putBack(work.session, job.Config.Limits) }()
+	return engine.Outcome{Outcome: work.answer(ctx, job.Input.Text)}
+}
+
+// answer gets an answer to a message that fits the job's schema, with one repair.
+func (r *run) answer(ctx context.Context, text string) answer.Outcome {
+	for repaired := false; ; repaired = true {
+		outcome := r.persist(ctx, text)
+		if ctx.Err() != nil || outcome.Failure != nil || r.job.Schema == nil || outcome.StopReason != api.EndTurn {
+			return outcome
+		}
+		var err error
+		if outcome.Output, err = r.job.Schema.Check(r.Log().Redact(outcome.Text)); err == nil {
+			return outcome
+		}
+		problem := api.Line(err.Error(), 1000)
+		if repaired {
+			outcome.Failure = api.Errorf(api.OutputInvalid, "the answer does not fit the schema, even after a repair: %s", problem)
+			return outcome
+		}
+		text = "Your answer was not accepted: " + problem + "\nAnswer again, corrected."
+	}
+}
+
+// persist delivers a message, and tries again after a failure that may pass.
+func (r *run) persist(ctx context.Context, text string) answer.Outcome {
+	for {
+		outcome := r.deliver(ctx, text)
+		r.attempts++
+		if ctx.Err() != nil || outcome.Failure == nil {
+			return outcome
+		}
+		if outcome.Failure.Code == api.ResumeFailed && !r.Binding().Completed && !r.restarted {
+			r.restarted, r.job.Fork = true, ""
+			r.SaveBinding(func(b *store.Binding) { b.Conversation, b.ResumeCommand = "", "" })
+		} else if !r.awaitRetry(ctx, outcome.Failure) {
+			return outcome
+		} else if r.usedTools {
+			text = "Your work was cut off by a passing fault. Continue where you left off, without repeating what is done."
+		}
+	}
+}
+
+// awaitRetry waits until the same agent may be tried again, and reports whether it should be.
+func (r *run) awaitRetry(ctx context.Context, failure *api.Error) bool {
+	wait, worthIt := policy.RetryAfter(failure, r.retries, time.Now())
+	r.retries++
+	// A host offers the last retry to its user.
+	if !worthIt || r.job.Host != "" && r.retries == policy.MaxRetries || r.CanFallBack() {
+		return false
+	}
+	r.Notify(api.Noticef(api.NoticeRetried, "attempt %d failed with %s, and was retried after %v", r.attempts, failure.Code, wait.Round(time.Second)))
+	r.Record(api.Event{Kind: api.EventRetry, Error: failure})
+	return engine.Sleep(ctx, wait) == nil
+}
+
+// deliver gives the agent one message, in a new process if the warm one has just died.
+func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome) {
+	if err := r.ensureSession(ctx); err != nil {
+		return answer.Outcome{Failure: api.AsError(err, api.AgentUnavailable)}
+	}
+	input, err := r.compose(text)
+	if err != nil {
+		return answer.Outcome{Failure: api.AsError(err, api.Internal)}
+	}
+	attempt, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	r.streak = policy.Streak{}
+	outcome.Outcome, err = r.session.conversation.Run(attempt, input, &observer{run: r, abandon: abandon})
+	r.Working(nil)
+	r.Log().Flush()
+	outcome.Failure = api.AsError(cmp.Or(context.Cause(attempt), err), api.AgentError)
+
+	if err == nil && outcome.StopReason != api.Aborted {
+		r.UpdateBinding(func(b *store.Binding) { b.Completed = true })
+	}
+	if attempt.Err() != nil || outcome.Failure != nil && !leavesAgentSound(outcome.Failure) {
+		r.closeSession()
+	}
+	if errors.Is(err, driver.ErrUndelivered) && attempt.Err() == nil {
+		return r.deliver(ctx, text)
+	}
+	return outcome
+}
+
+// leavesAgentSound reports whether the fault lay with the provider, so that the process can go on.
+func leavesAgentSound(failure *api.Error) bool {
+	return slices.Contains([]api.Code{api.RateLimited, api.Network, api.AgentError}, failure.Code)
+}
+
+// ensureSession keeps the session if it can serve the job, and otherwise opens one.
+func (r *run) ensureSession(ctx context.Context) error {
+	if r.session == nil || !r.session.serves(&r.job) {
+		r.closeSession()
+		*r.job.Binding() = r.Binding()
+		l, err := r.runner.prepare(ctx, &r.job)
+		if err != nil {
+			return err
+		}
+		if r.session, err = r.runner.open(ctx, l, r.Turn); err != nil {
+			return err
+		}
+		r.SaveBinding(func(b *store.Binding) { b.EnforcedBy = l.enforcedBy })
+	}
+	r.Log().Hide(r.session.token)
+	r.Notify(r.session.notices...)
+	return nil
+}
+
+func (r *run) closeSession() {
+	r.session.close()
+	r.session = nil
+}
+
+// compose adds to a message what this conversation lacks: a brief if it is
+// new, and the schema if its agent takes none.
+func (r *run) compose(text string) (driver.Input, error) {
+	s, whole := r.session, r.job.Input
+	input := driver.Input{Text: text, Schema: whole.Schema}
+	if s.blank {
+		brief, err := r.Brief()
+		if err != nil {
+			return input, err
+		}
+		input.Text = brief + whole.Text
+	}
+	if s.blank || text == whole.Text {
+		if r.Notify(s.imageNotices(whole)...); s.traits.Images {
+			input.Images = whole.Images
+		}
+	}
+	if r.job.Schema != nil && !s.traits.Schema {
+		input.Text, input.Schema = input.Text+r.job.Schema.Instruction(), nil
+	}
+	s.blank = false
+	return input, nil
+}
