@@ -43,8 +43,13 @@ command needs it and exits when it has nothing to do; these commands never start
 		Example: "  legate daemon status --json",
 		Args:    operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			hello, running := a.client.Probe(cmd.Context())
-			return a.showDaemon(daemonState{running, hello.PID, hello.Version})
+			switch hello, err := a.client.Greet(cmd.Context()); {
+			case err != nil:
+				return err
+			case hello != nil:
+				return a.showDaemon(daemonState{true, hello.PID, hello.Version})
+			}
+			return a.showDaemon(daemonState{})
 		},
 	}, daemonLogsCommand(a), &cobra.Command{
 		Use:     "stop",

@@ -22,7 +22,7 @@ func (c *Client) credential(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err := c.prove(hello); err != nil {
+		if err := c.prove(*hello); err != nil {
 			return "", err
 		}
 		c.key = hello.Key

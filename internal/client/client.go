@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"legate/internal/api"
@@ -33,6 +34,9 @@ type link struct {
 	http  *http.Client
 	// token is set inside a child, which then never starts or replaces a daemon.
 	token string
+	// greetTimeout is shorter in tests. frozenAt is when a greeting last timed out.
+	greetTimeout time.Duration
+	frozenAt     atomic.Pointer[time.Time]
 
 	mu  sync.Mutex
 	key string
@@ -40,14 +44,15 @@ type link struct {
 
 // New returns a client. It dials nothing until the first call.
 func New(paths config.Paths, caller api.Caller) *Client {
-	l := &link{paths: paths, token: os.Getenv(api.EnvToken)}
+	l := &link{paths: paths, token: os.Getenv(api.EnvToken), greetTimeout: greetTimeout}
 	socket := paths.Socket()
 	if l.token != "" {
 		socket = cmp.Or(os.Getenv(api.EnvSocket), socket)
 	}
 	l.http = &http.Client{Transport: &http.Transport{
-		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, socket) },
-		DisableCompression: true,
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, socket) },
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 32,
 	}}
 	return (&Client{link: l}).As(caller)
 }
@@ -81,13 +86,23 @@ func (c *Client) Stream(ctx context.Context, method, path string, body any) (io.
 			return nil, api.Errorf(api.InvalidInput, "the request cannot be sent: %v", err)
 		}
 	}
+	ctx, stop := c.watched(ctx)
+	answer, err := c.send(ctx, method, path, payload.Bytes())
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return watchedBody{answer, stop}, nil
+}
+
+func (c *Client) send(ctx context.Context, method, path string, payload []byte) (io.ReadCloser, error) {
 	deadline := time.Now().Add(startTimeout)
 	for {
 		credential, err := c.credential(ctx)
 		if err != nil {
 			return nil, err
 		}
-		response, err := c.request(ctx, method, path, credential, payload.Bytes())
+		response, err := c.request(ctx, method, path, credential, payload)
 		untouched := errors.Is(err, errNoDaemon) ||
 			err == nil && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusServiceUnavailable)
 		if !untouched || c.token != "" || time.Now().After(deadline) {
@@ -140,9 +155,12 @@ func decode(ctx context.Context, body io.ReadCloser, reply any) error {
 
 // lost explains a broken connection. It returns nil for nil.
 func lost(ctx context.Context, err error) error {
+	frozen, isFrozen := errors.AsType[*api.Error](err) // net/http passes on the cause of a watched context.
 	switch {
 	case err == nil:
 		return nil
+	case isFrozen:
+		return frozen
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}

@@ -20,27 +20,18 @@ import (
 const (
 	startTimeout = time.Minute
 	pollInterval = 2 * time.Millisecond
-	// startRoom is about what a new store takes.
-	startRoom = 256 << 10
+	// newStoreSize is about how many bytes a new store takes.
+	newStoreSize = 256 << 10
 )
-
-// Probe greets the daemon, if one is running. It never starts one.
-func (c *Client) Probe(ctx context.Context) (api.Hello, bool) {
-	var hello api.Hello
-	response, err := c.request(ctx, http.MethodGet, "/v1/hello", "", nil)
-	body, err := accepted(ctx, response, err)
-	ok := err == nil && decode(ctx, body, &hello) == nil
-	return hello, ok
-}
 
 // Shutdown stops the daemon and its running turns, and returns once it has
 // ended. It does nothing when none is running.
 func (c *Client) Shutdown(ctx context.Context) error {
-	hello, running := c.Probe(ctx)
-	if !running {
-		return nil
+	hello, err := c.Greet(ctx)
+	if hello == nil {
+		return err
 	}
-	return c.shutdown(ctx, hello, api.ShutdownRequest{})
+	return c.shutdown(ctx, *hello, api.ShutdownRequest{})
 }
 
 func (c *Client) shutdown(ctx context.Context, hello api.Hello, request api.ShutdownRequest) error {
@@ -59,8 +50,8 @@ func (c *Client) shutdown(ctx context.Context, hello api.Hello, request api.Shut
 	}
 	_ = body.Close()
 	for !c.daemonGone() {
-		if next, running := c.Probe(ctx); running && next.PID != hello.PID {
-			break
+		if next, err := c.Greet(ctx); err != nil || next != nil && next.PID != hello.PID {
+			return err
 		}
 		if err := pause(ctx); err != nil {
 			return err
@@ -79,44 +70,44 @@ func (c *Client) daemonGone() bool {
 
 // ensureDaemon greets the daemon, after it has replaced an idle one of an
 // older build or started one where there was none.
-func (c *Client) ensureDaemon(ctx context.Context) (api.Hello, error) {
-	hello, running := c.Probe(ctx)
-	if running && config.Built().After(hello.Built) {
-		_ = c.shutdown(ctx, hello, api.ShutdownRequest{IfIdle: true}) // a busy one serves on
-		hello, running = c.Probe(ctx)
+func (c *Client) ensureDaemon(ctx context.Context) (*api.Hello, error) {
+	hello, err := c.Greet(ctx)
+	if hello != nil && config.Built().After(hello.Built) {
+		_ = c.shutdown(ctx, *hello, api.ShutdownRequest{IfIdle: true}) // A busy one refuses, and goes on serving.
+		hello, err = c.Greet(ctx)
 	}
-	if running {
-		return hello, nil
+	if hello != nil || err != nil {
+		return hello, err
 	}
 	if err := os.MkdirAll(c.paths.State, 0o700); err != nil {
-		return hello, unwritable(err)
+		return nil, unwritable(err)
 	}
 	limited, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	hello, err := c.startUnderLock(limited)
+	hello, err = c.startUnderLock(limited)
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
 		err = api.Errorf(api.Internal, "legate's daemon did not answer within %v: see `legate daemon logs`", startTimeout)
 	}
 	return hello, err
 }
 
-func (c *Client) startUnderLock(ctx context.Context) (api.Hello, error) {
+func (c *Client) startUnderLock(ctx context.Context) (*api.Hello, error) {
 	lock := flock.New(filepath.Join(c.paths.State, "start.lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	defer func() { _ = lock.Close() }()
 	if _, err := lock.TryLockContext(ctx, pollInterval); ctx.Err() != nil {
-		return api.Hello{}, ctx.Err()
+		return nil, ctx.Err()
 	} else if err != nil {
-		return api.Hello{}, unwritable(err)
+		return nil, unwritable(err)
 	}
 	var exited <-chan error
 	for {
-		if hello, running := c.Probe(ctx); running {
-			return hello, nil
+		if hello, err := c.Greet(ctx); hello != nil || err != nil {
+			return hello, err
 		}
 		select {
 		case err := <-exited:
 			if err != nil {
-				return api.Hello{}, err
+				return nil, err
 			}
 			exited = nil
 		default:
@@ -124,11 +115,11 @@ func (c *Client) startUnderLock(ctx context.Context) (api.Hello, error) {
 		if exited == nil && c.daemonGone() {
 			var err error
 			if exited, err = c.spawn(); err != nil {
-				return api.Hello{}, err
+				return nil, err
 			}
 		}
 		if err := pause(ctx); err != nil {
-			return api.Hello{}, err
+			return nil, err
 		}
 	}
 }
@@ -166,12 +157,12 @@ func (c *Client) spawn() (<-chan error, error) {
 	return exited, nil
 }
 
-// refusedToStart passes on the daemon's last words. A full disk may have taken
-// none of them, or made them obscure, so it is looked for first.
+// refusedToStart returns what the daemon wrote to stderr. It checks for a full
+// disk first, since that may have lost the text or caused an obscure error.
 func (c *Client) refusedToStart(said string) error {
 	trial := filepath.Join(c.paths.State, "room")
 	defer func() { _ = os.Remove(trial) }()
-	if err := os.WriteFile(trial, make([]byte, startRoom), 0o600); err != nil {
+	if err := os.WriteFile(trial, make([]byte, newStoreSize), 0o600); err != nil {
 		return unwritable(err)
 	}
 	return api.Errorf(api.Internal, "the daemon could not start: %s", strings.TrimPrefix(api.Line(said, 1000), "legate: "))
@@ -203,11 +194,13 @@ func ownProgram() (string, error) {
 	return program, nil
 }
 
-func pause(ctx context.Context) error {
+func pause(ctx context.Context) error { return sleep(ctx, pollInterval) }
+
+func sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(pollInterval):
+	case <-time.After(duration):
 		return nil
 	}
 }
