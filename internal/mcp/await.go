@@ -22,8 +22,8 @@ const (
 	heartbeat   = 10 * time.Second
 )
 
-// hostTimeout is how long a host, as it comes, waits for a tool call.
-func hostTimeout(client string) time.Duration {
+// hostTimeout is how long a host, with its default settings, waits for a tool call.
+func hostTimeout(client, version string) time.Duration {
 	switch client {
 	case "claude-code":
 		if ms, err := strconv.ParseInt(os.Getenv("MCP_TOOL_TIMEOUT"), 10, 32); err == nil && ms > 0 {
@@ -32,8 +32,12 @@ func hostTimeout(client string) time.Duration {
 		return 30 * time.Minute // It has no limit of its own.
 	case "gemini-cli-mcp-client":
 		return 10 * time.Minute
-	case "codex-mcp-client":
-		return 5 * time.Minute
+	case codexClient:
+		// 0.177 is the oldest that is known to wait this long. Earlier ones waited 60 or 120 s.
+		var major, minor int
+		if _, _ = fmt.Sscanf(version, "%d.%d", &major, &minor); major > 0 || minor >= 177 {
+			return 5 * time.Minute
+		}
 	}
 	return time.Minute
 }
@@ -43,7 +47,7 @@ func (s *Server) deadline(request *sdk.CallToolRequest) time.Time {
 	if s.opts.Host == HostDSH && s.opts.Block == 0 {
 		return time.Time{}
 	}
-	timeout := hostTimeout(clientName(request))
+	timeout := hostTimeout(clientName(request), cmp.Or(request.ClientInfo(), &sdk.Implementation{}).Version)
 	return time.Now().Add(cmp.Or(s.opts.Block, timeout-min(timeout/4, 15*time.Second)))
 }
 
@@ -59,13 +63,7 @@ func (s *Server) await(ctx context.Context, c *call, request api.WaitRequest) ([
 	defer helpers.Wait()
 	waiting, done := context.WithCancel(ctx)
 	defer done()
-	helpers.Go(func() {
-		select {
-		case <-s.hostLeft:
-			done()
-		case <-waiting.Done():
-		}
-	})
+	defer context.AfterFunc(s.connected, done)()
 	var onStep func(api.Result)
 	if token := c.request.Params.GetProgressToken(); token != nil {
 		p := &progress{session: c.request.Session, token: token, changed: make(chan struct{}, 1), message: "waiting"}
@@ -81,7 +79,7 @@ func (s *Server) await(ctx context.Context, c *call, request api.WaitRequest) ([
 		return results, err
 	}
 	request.Timeout = api.Duration(time.Nanosecond)
-	lastLook, cancel := context.WithTimeout(ctx, lastAnswers)
+	lastLook, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
 	return c.client.Wait(lastLook, request, nil)
 }

@@ -82,6 +82,9 @@ func (s *Server) runTurn(ctx context.Context, c *call, start func(context.Contex
 			return nil, &lost
 		}
 	}
+	if c.args.flag("background") && !needsHost(result.State) && c.codex.wakes() {
+		result.Next = "The work goes on, and a message will tell you when it ends. To block until then, call wait."
+	}
 	reply := s.turnResult(result)
 	reply.IsError = unsuccessful(result)
 	return reply, nil
@@ -101,7 +104,7 @@ func (s *Server) wait(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 		return nil, err
 	}
 	reply := s.turnsResult(results)
-	// Hosts may hide the rest of a result that is an error, so one answer is enough to be none.
+	// A host may hide the content of an error, so the result is one only if every child failed.
 	reply.IsError = !slices.ContainsFunc(results, func(r api.Result) bool { return !unsuccessful(r) })
 	return reply, nil
 }

@@ -27,6 +27,11 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && slices.Contains([]string{"mcp", "daemon"}, os.Args[1]) {
 		os.Exit(cli.Main())
 	}
+	if len(os.Args) > 1 && os.Args[1] == "queue" { // As `codex queue`.
+		log, _ := os.OpenFile(filepath.Join(os.Getenv("HOME"), "queued"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+		_, _ = fmt.Fprintln(log, os.Args[2:])
+		return
+	}
 	_ = flag.Set("rapid.seed", "1") // The command line can still give another.
 	m.Run()
 }

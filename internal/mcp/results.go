@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,19 @@ func reply(text string, structured any) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: structured}
 }
 
+// annotate puts a fact before a result's text, and among the fields of its structured content.
+func annotate(result *sdk.CallToolResult, name, fact string) {
+	if len(result.Content) == 0 {
+		return
+	}
+	if text, ok := result.Content[0].(*sdk.TextContent); ok {
+		text.Text = name + ": " + fact + "\n" + text.Text
+	}
+	if fields, ok := strings.CutPrefix(compact(result.StructuredContent), `{"`); ok {
+		result.StructuredContent = json.RawMessage("{" + compact(name) + ":" + compact(fact) + `,"` + fields)
+	}
+}
+
 func refusal(err error) *sdk.CallToolResult {
 	e := api.AsError(err, api.Internal)
 	result := reply(fmt.Sprintf("%s: %s", e.Code, e.Message), api.Refusal{Error: e})
@@ -48,7 +62,11 @@ func (s *Server) turnsResult(results []api.Result) *sdk.CallToolResult {
 		}
 		results[i], texts = r, append(texts, describe(r))
 	}
-	return s.withParts(reply(strings.Join(texts, "\n\n"), map[string]any{"results": results}), results...)
+	return s.withParts(reply(strings.Join(texts, "\n\n"), severalResults{results}), results...)
+}
+
+type severalResults struct {
+	Results []api.Result `json:"results"`
 }
 
 // answerShare is the length to which answers must be cut to fit maxAnswers

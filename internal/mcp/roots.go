@@ -19,7 +19,7 @@ const (
 	// call with its questions, and the host repeats the call with the answers.
 	sessionlessProtocol = "2026-07-28"
 	rootsQuestion       = "roots"
-	rootsPatience       = 5 * time.Second
+	rootsTimeout        = 5 * time.Second
 )
 
 // rootCache keeps a host's roots, so that a follow-up costs no question to the host.
@@ -64,7 +64,7 @@ func (s *Server) learnRoots(ctx context.Context, request *sdk.CallToolRequest) *
 	case request.ProtocolVersion() >= sessionlessProtocol:
 		return &sdk.CallToolResult{InputRequests: sdk.InputRequestMap{rootsQuestion: &sdk.ListRootsParams{}}, RequestState: rootsQuestion}
 	default:
-		ctx, cancel := context.WithTimeout(ctx, rootsPatience)
+		ctx, cancel := context.WithTimeout(ctx, rootsTimeout)
 		defer cancel()
 		answer, _ = request.Session.ListRoots(ctx, nil)
 	}

@@ -4,9 +4,9 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"io"
+	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -51,8 +51,12 @@ type Server struct {
 	opts   Options
 	sdk    *sdk.Server
 	roots  rootCache
-	// hostLeft is closed when the host has no more to say.
-	hostLeft chan struct{}
+	inbox  inbox
+	// codexLogs holds a *codexLog for each thread.
+	codexLogs sync.Map
+	// connected ends when the host has no more to say.
+	connected  context.Context
+	disconnect context.CancelFunc
 }
 
 // New makes a server. The daemon is not contacted before the first tool call.
@@ -64,46 +68,30 @@ func New(c *client.Client, opts Options) *Server {
 		opts.Ceiling = api.Workspace
 	}
 	opts.Dir = files.Resolve(opts.Dir) // A host is one owner, by whichever path it was started.
-	s := &Server{client: c, opts: opts, hostLeft: make(chan struct{})}
+	s := &Server{client: c, opts: opts, inbox: inbox{turns: map[api.TurnRef]*awaited{}, tasks: map[api.TurnRef]int{}}}
+	s.connected, s.disconnect = context.WithCancel(context.Background())
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "legate", Version: config.Version()}, &sdk.ServerOptions{
 		Instructions: s.instructions(),
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Extensions: map[string]any{tasksExtension: struct{}{}}},
 		//nolint:staticcheck // Roots are deprecated, and are what today's hosts send.
 		RootsListChangedHandler: func(context.Context, *sdk.RootsListChangedRequest) { s.roots.forget() },
 	})
 	for _, t := range s.tools() {
 		s.sdk.AddTool(t.definition(), s.handler(t))
 	}
+	s.serveTasks()
 	return s
 }
 
 // Serve speaks the protocol until in ends, and may be called once. Children
 // go on after it returns, also those that a call was waiting for.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	session, err := s.sdk.Connect(ctx, newStdio(ctx, in, out, s.hostLeft), nil)
+	defer s.disconnect()
+	session, err := s.sdk.Connect(ctx, newStdio(ctx, in, out, s.disconnect), nil)
 	if err != nil {
 		return err
 	}
 	return session.Wait()
-}
-
-// instructions is empty unless an agent is preferred. A child is never told
-// to pass its work on: it may well be that agent.
-func (s *Server) instructions() string {
-	if s.opts.InChild {
-		return ""
-	}
-	return Preference(cmp.Or(s.opts.Prefer, s.opts.Config.Prefer))
-}
-
-// Preference tells a host to hand implementation to the agent first. It is empty for no agent.
-func Preference(agent string) string {
-	if agent = api.Line(agent, maxName); agent == "" {
-		return ""
-	}
-	return "Hand implementation work (writing code, fixing bugs, refactoring, running builds and tests) to " + agent +
-		` first: call legate's delegate tool with agent "` + agent + `" and a self-contained task, then check what it changed.` +
-		" Do the work yourself only if it is trivial, the user asks you to, or " + agent + " is unavailable or has failed twice."
 }
 
 // call is one tool call in progress.
@@ -114,6 +102,8 @@ type call struct {
 	client *client.Client
 	// plugin is zero unless DSH makes the call.
 	plugin pluginMeta
+	// codex is nil unless Codex makes the call.
+	codex *codexThread
 	// deadline is when to stop blocking, and zero for never.
 	deadline time.Time
 }
@@ -122,11 +112,12 @@ type call struct {
 // unlike a protocol error.
 func (s *Server) handler(t tool) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		c := &call{request: request, deadline: s.deadline(request)}
+		c := &call{request: request, deadline: s.deadline(request), codex: s.codexThreadOf(request)}
 		var err error
 		if c.args, err = t.parse(request.Params.Arguments); err != nil {
 			return refusal(err), nil
 		}
+		c.args.acceptTaskIDs()
 		if question := s.learnRoots(ctx, request); question != nil {
 			return question, nil
 		}
@@ -134,10 +125,21 @@ func (s *Server) handler(t tool) sdk.ToolHandler {
 		if err != nil {
 			return refusal(err), nil
 		}
+		mode := c.codex.readOnlyMode()
+		if mode != "" {
+			caller.Ceiling = api.ReadOnly
+		}
 		c.client, c.plugin = s.client.As(caller), plugin
 		result, err := t.run(ctx, c)
 		if err != nil {
-			return refusal(err), nil
+			result = refusal(err)
+		}
+		// A cancelled call's result is never read, and DSH's plugin follows its children itself.
+		if ctx.Err() == nil && s.opts.Host != HostDSH {
+			result = s.track(c, result)
+		}
+		if mode != "" && (t.name == "delegate" || api.Is(err, api.PermissionDenied)) {
+			annotate(result, "host_mode", "You are in "+mode+" mode, so your children cannot write until the user changes it.")
 		}
 		return result, nil
 	}

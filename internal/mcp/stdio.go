@@ -19,8 +19,8 @@ import (
 const (
 	// maxRequest leaves room for the longest message once it is escaped.
 	maxRequest = 4 * api.MaxMessage
-	// lastAnswers is how long calls get to finish after the input has ended.
-	lastAnswers = 10 * time.Second
+	// drainTimeout is how long calls get to finish after the input has ended.
+	drainTimeout = 10 * time.Second
 )
 
 // stdio is the stdio transport. Unlike the SDK's, it answers a line that is no
@@ -30,7 +30,7 @@ type stdio struct {
 	lines    chan []byte
 	readErr  error // valid once lines is closed
 	ctx      context.Context
-	hostLeft chan<- struct{}
+	hostLeft func()
 	closed   chan struct{}
 	close    sync.Once
 
@@ -40,8 +40,8 @@ type stdio struct {
 	answered chan struct{}
 }
 
-// newStdio closes hostLeft when in or ctx ends.
-func newStdio(ctx context.Context, in io.Reader, out io.Writer, hostLeft chan<- struct{}) *stdio {
+// newStdio calls hostLeft when in or ctx ends.
+func newStdio(ctx context.Context, in io.Reader, out io.Writer, hostLeft func()) *stdio {
 	t := &stdio{
 		lines: make(chan []byte), ctx: ctx, hostLeft: hostLeft, closed: make(chan struct{}),
 		out: out, open: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1),
@@ -117,8 +117,8 @@ func (t *stdio) drain(cause error) error {
 	if cause == nil {
 		cause = io.EOF
 	}
-	close(t.hostLeft)
-	for giveUp := time.After(lastAnswers); t.busy(); {
+	t.hostLeft()
+	for giveUp := time.After(drainTimeout); t.busy(); {
 		select {
 		case <-t.answered:
 		case <-t.closed:

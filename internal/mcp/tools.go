@@ -21,18 +21,20 @@ type tool struct {
 	name, description string
 	params            []param
 	readOnly          bool
-	run               func(context.Context, *call) (*sdk.CallToolResult, error)
+	// upFront keeps Claude Code from hiding the tool behind its tool search.
+	upFront bool
+	run     func(context.Context, *call) (*sdk.CallToolResult, error)
 }
 
 func (s *Server) tools() []tool {
 	id := param{name: "id", kind: kindString, required: true}
 	return []tool{{
-		name: "delegate", run: s.delegate, params: s.delegateParams(),
+		name: "delegate", run: s.delegate, upFront: true, params: s.delegateParams(),
 		description: "Hand a task to another AI agent and get its answer. The child sees nothing of this conversation: " +
 			"give it the goal, paths, constraints, and what to report back. Calls made together run in parallel. " +
 			"If the result is running, call wait.",
 	}, {
-		name: "send", run: s.send,
+		name: "send", run: s.send, upFront: true,
 		description: "Continue a child's conversation (it remembers), or answer its question.",
 		params: []param{
 			id,
@@ -42,7 +44,7 @@ func (s *Server) tools() []tool {
 			{name: "action", kind: kindString, choices: []string{"apply", "discard"}, description: "In place of message: finish its worktree"},
 		},
 	}, {
-		name: "wait", run: s.wait, readOnly: true,
+		name: "wait", run: s.wait, readOnly: true, upFront: true,
 		description: "Block until children finish or ask, and get their answers. Use this, never poll status.",
 		params: []param{
 			{name: "ids", kind: kindList, required: true},
@@ -139,6 +141,9 @@ func (t tool) definition() *sdk.Tool {
 	definition := &sdk.Tool{Name: t.name, Description: t.description, InputSchema: inputSchema(t.params)}
 	if t.readOnly {
 		definition.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}
+	}
+	if t.upFront {
+		definition.Meta = sdk.Meta{"anthropic/alwaysLoad": true}
 	}
 	return definition
 }

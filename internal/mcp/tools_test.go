@@ -55,17 +55,18 @@ func TestToolsFitTheBudget(t *testing.T) {
 
 func TestHostTimeout(t *testing.T) {
 	for _, c := range []struct {
-		client, variable string
-		want             time.Duration
+		client, version, variable string
+		want                      time.Duration
 	}{
-		{"opencode", "", time.Minute},
-		{"anything else", "5000", time.Minute},
-		{"codex-mcp-client", "", 5 * time.Minute},
-		{"claude-code", "soon", 30 * time.Minute},
-		{"claude-code", "20000", 20 * time.Second},
+		{"opencode", "", "", time.Minute},
+		{"anything else", "", "5000", time.Minute},
+		{"codex-mcp-client", "0.177.3", "", 5 * time.Minute},
+		{"codex-mcp-client", "0.98.0", "", time.Minute},
+		{"claude-code", "", "soon", 30 * time.Minute},
+		{"claude-code", "", "20000", 20 * time.Second},
 	} {
 		t.Setenv("MCP_TOOL_TIMEOUT", c.variable)
-		if got := hostTimeout(c.client); got != c.want {
+		if got := hostTimeout(c.client, c.version); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
