@@ -32,6 +32,8 @@ type Config struct {
 	Roles          map[string]Role      `yaml:"roles"`
 	Orchestrator   Orchestrator         `yaml:"orchestrator"`
 	NATS           NATS                 `yaml:"nats"`
+	// WorktreeSetup is a shell command that makes a new worktree ready to build.
+	WorktreeSetup string `yaml:"worktree_setup"`
 	// Projects holds the overrides by folder, which Load has already applied.
 	Projects map[string]*yaml.Node `yaml:"projects" json:"-"`
 }

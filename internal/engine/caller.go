@@ -68,6 +68,15 @@ func (who *caller) scope() store.Scope {
 	return store.Scope{Owner: who.Owner}
 }
 
+// here is scope within the project of the caller's folder, if it has one.
+func (who *caller) here() store.Scope {
+	scope := who.scope()
+	if dir, err := grant.RealFolder(who.Dir); err == nil && who.self == nil {
+		scope.Project = files.RepoRoot(dir)
+	}
+	return scope
+}
+
 // find holds the caller's child that a reference names.
 func (e *Engine) find(who *caller, ref string) (*child, error) {
 	ref = strings.TrimSpace(ref)
@@ -101,10 +110,7 @@ func (e *Engine) find(who *caller, ref string) (*child, error) {
 
 // search tries "last", then a name in this project, a name in any, and a prefix.
 func (e *Engine) search(who *caller, ref string) ([]string, error) {
-	anywhere, here := who.scope(), who.scope()
-	if dir, err := grant.RealFolder(who.Dir); err == nil && who.self == nil {
-		here.Project = files.RepoRoot(dir)
-	}
+	anywhere, here := who.scope(), who.here()
 	if ref == "last" {
 		return e.store.Latest(who.Child, here)
 	}

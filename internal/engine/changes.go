@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"legate/internal/answer"
 	"legate/internal/api"
 	"legate/internal/files"
 	"legate/internal/landing"
@@ -21,6 +23,31 @@ func (e *Engine) git(c *child, env []string) (proc.Launcher, error) {
 	return c.runner.Launcher(Job{Child: *e.snapshot(c), Message: Message{Config: cfg, Env: env}})
 }
 
+// workOnFiles is work, with what precedes and follows it in the child's folder.
+func (t *turn) workOnFiles() Outcome { return t.work() }
+
+// reportChanges adds to an ended turn's result what it changed.
+func (t *turn) reportChanges(result *api.Result) {
+	files, err := t.changedFiles()
+	if answer.SetChanged(result, files, err); len(files) > 0 {
+		if result.Work = api.WorkInPlace; result.Worktree != "" {
+			result.Work = api.WorkUnapplied
+		}
+		t.engine.report("store work", result.ID, t.engine.setWork(t.child, result.Work))
+	}
+}
+
+// setWork records where a child's changes are.
+func (e *Engine) setWork(c *child, work api.Work) error {
+	e.mu.Lock()
+	if c.Work = work; work == api.WorkDiscarded {
+		c.Worktree, c.WorktreePath = nil, ""
+	}
+	e.changedLocked(c)
+	e.mu.Unlock()
+	return e.store.SaveLanding(c.Key, store.Landing{Work: work})
+}
+
 // changedFiles lists what the turn wrote, from its tool calls and from the folder
 // itself, which is searched only if a tool was used here. With an error, the list is partial.
 func (t *turn) changedFiles() ([]string, error) {
@@ -29,7 +56,7 @@ func (t *turn) changedFiles() ([]string, error) {
 		return nil, nil
 	}
 	written, usedTools := t.log.Written()
-	if c.runner.Detached() || !usedTools && result.Worktree == "" {
+	if c.runner.Detached() || t.Config == nil || !usedTools && result.Worktree == "" {
 		return landing.Relative(c.Dir, written), nil
 	}
 	confined, err := t.engine.git(c, t.Env)
@@ -87,7 +114,7 @@ func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, env 
 		if err != nil {
 			return nil, err
 		}
-		return changed, e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, &next) })
+		return changed, errors.Join(e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, &next) }), e.setWork(c, api.WorkApplied))
 	})
 }
 
@@ -107,7 +134,7 @@ func (e *Engine) Discard(ctx context.Context, claimed api.Caller, ref string, en
 		if err := tree.Remove(); err != nil {
 			return nil, err
 		}
-		return changed, e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, nil) })
+		return changed, e.setWork(c, api.WorkDiscarded)
 	})
 }
 
@@ -134,16 +161,16 @@ func (e *Engine) finishWorktree(claimed api.Caller, ref string, env []string, fi
 	}
 	defer e.work.Done()
 	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
+		if err := e.checkExact(who, ref, c); err != nil {
+			return api.Changes{}, err
+		}
 		if _, err := e.mayDirect(who, c); err != nil {
 			return api.Changes{}, err
 		}
 		c.admit.Lock()
 		defer c.admit.Unlock()
-		e.mu.Lock()
-		busy := slices.ContainsFunc(append(e.descendantsLocked(c), c), func(c *child) bool { return len(c.turns) > 0 })
-		e.mu.Unlock()
-		if busy {
-			return api.Changes{}, api.Errorf(api.InvalidInput, "child %s, or one below it, is still working: wait for it, or stop it", c.ID)
+		if err := e.checkIdle(c, nil); err != nil {
+			return api.Changes{}, err
 		}
 		tree, err := e.checkout(c, e.environment(who, env))
 		if err != nil {

@@ -167,6 +167,7 @@ func describe(result *api.Result, c *store.Child) {
 	result.Role, result.Cwd, result.Permission, result.Worktree = c.Role, c.Dir, c.Permission, c.WorktreePath
 	result.Agent, result.Model, result.Effort = binding.Agent, binding.ShownModel(), binding.Effort
 	result.EnforcedBy, result.ResumeCommand, result.Machine = binding.EnforcedBy, binding.ResumeCommand, binding.Placement.Machine
+	result.In, result.Work = c.In, c.Work
 	result.TotalUsage = c.Usage.Plus(result.Usage)
 	if result.Notices == nil {
 		result.Notices = []api.Notice{}

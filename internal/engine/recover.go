@@ -5,9 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"legate/internal/answer"
 	"legate/internal/api"
-	"legate/internal/landing"
 	"legate/internal/policy"
 	"legate/internal/store"
 )
@@ -70,8 +68,7 @@ func (e *Engine) failRecovered(t *turn) {
 	c, result := t.child, t.snapshot()
 	result.Step, result.Ended = "", time.Now().UTC()
 	result.Text = api.Cut(strings.ToValidUTF8(t.log.Partial(), ""), api.MaxText)
-	written, _ := t.log.Written()
-	answer.SetChanged(&result, landing.Relative(c.Dir, written), nil)
+	t.reportChanges(&result)
 	interrupt(&result, "legate's daemon died during this turn: send a message to continue the conversation")
 	record, ending := e.snapshot(c), store.Ending{Result: result}
 	err := e.store.EndTurn(record, ending)

@@ -61,6 +61,11 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 			return nil, m, err
 		}
 	}
+	if request.In != "" {
+		if asked.Joined, err = e.joined(ctx, who, request.In); err != nil {
+			return nil, m, err
+		}
+	}
 	d, err := grant.Builder{Paths: e.Paths, Catalog: e.Catalog, Place: func(g *store.Grant) grant.Place { return e.runnerFor(g) }}.Build(ctx, asked)
 	if err != nil {
 		return nil, m, err

@@ -47,8 +47,8 @@ func (e *Engine) addTurn(who *caller, c *child, m Message, now bool) (api.Result
 	c.admit.Lock()
 	defer c.admit.Unlock()
 	record := e.snapshot(c)
-	if record.Dir != record.Origin && record.WorktreePath == "" {
-		return api.Result{}, api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork it to go on from its turns", c.ID)
+	if err := e.checkNotDiscarded(c); err != nil {
+		return api.Result{}, err
 	}
 	notices, err := e.renewBudgets(who, c)
 	if err != nil {

@@ -67,8 +67,7 @@ func (t *turn) conclude(outcome answer.Outcome) api.Result {
 		outcome.Text = t.log.Partial()
 	}
 	result.Text, result.TextPath = t.log.Cut(strings.ToValidUTF8(t.log.Redact(outcome.Text), "\uFFFD"), api.MaxText, "answer")
-	files, err := t.changedFiles()
-	answer.SetChanged(&result, files, err)
+	t.reportChanges(&result)
 	result.Next = policy.Next(result)
 	return result
 }

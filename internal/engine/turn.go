@@ -81,7 +81,7 @@ func (t *turn) run() {
 		if limit := cmp.Or(t.TurnTimeout, time.Duration(t.child.Timeout)); limit > 0 && !t.child.runner.Detached() {
 			defer time.AfterFunc(limit, func() { t.timeOut(limit) }).Stop()
 		}
-		outcome = t.work()
+		outcome = t.workOnFiles()
 	}
 	if !errors.Is(context.Cause(t.ctx), ErrDetached) {
 		t.settle(outcome.Outcome)

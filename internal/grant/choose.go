@@ -41,7 +41,7 @@ func (d *Draft) chooseAgents(ctx context.Context) error {
 	}
 	find := func(name string) (Agent, error) {
 		agent, err := place.Find(ctx, cmp.Or(strings.TrimSpace(name), d.Config.DefaultAgent), &d.Grant, d.Config, d.Request.Env)
-		if err == nil && agent.InHost && d.Request.Worktree {
+		if err == nil && agent.InHost && (d.Request.Worktree || d.Dir != d.Origin) {
 			err = api.Errorf(api.InvalidInput, "a native DSH child works in its parent's folder, so it cannot have a worktree: name another agent")
 		}
 		return agent, err

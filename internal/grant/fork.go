@@ -47,5 +47,5 @@ func (d *Draft) forksNatively(agent Agent) bool {
 	if source == nil {
 		return agent.InHost
 	}
-	return agent.Forks && agent.Agent == source.Binding().Agent && source.Dir == d.Origin && !d.Request.Worktree
+	return agent.Forks && agent.Agent == source.Binding().Agent && source.Dir == d.Dir && !d.Request.Worktree
 }

@@ -39,7 +39,9 @@ type Request struct {
 	// Source is the child to fork, and SourceTurns its turns.
 	Source      *store.Child
 	SourceTurns []api.Turn
-	Guest       *Guest
+	// Joined is the child that In names.
+	Joined *Joined
+	Guest  *Guest
 }
 
 // Guest is the role of a child that another machine has sent to a worker.
@@ -47,6 +49,9 @@ type Guest struct {
 	// Role stands in for one from the catalog. Its Persona is whole, and lists the Skills.
 	Role   api.Role
 	Skills []api.Skill
+	// Setup and Trusted are those of the grant on that machine.
+	Setup   string
+	Trusted []string
 }
 
 // Draft is a child that has been asked for, and may still be refused.
@@ -64,7 +69,7 @@ type Draft struct {
 // Build decides a request's grant and first binding.
 func (b Builder) Build(ctx context.Context, request Request) (*Draft, error) {
 	d := &Draft{Request: request, builder: b}
-	for _, step := range []func() error{d.setBasics, d.setFork, d.setFolder, d.setRole} {
+	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheckout} {
 		if err := step(); err != nil {
 			return nil, err
 		}

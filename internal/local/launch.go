@@ -113,7 +113,7 @@ func (r *Runner) childEnv(job *engine.Job, l *launch) []string {
 	if theirs := proc.Getenv(job.Env, "PATH"); theirs != "" {
 		path = theirs + string(filepath.ListSeparator) + path
 	}
-	return append(policy.ChildEnv(job.Env, withheld),
+	return append(slices.Concat(policy.ChildEnv(job.Env, withheld), r.trustEnv(job)),
 		"PWD="+job.Dir, "PATH="+path, "TMPDIR="+r.tempDir(job.ID), api.EnvSocket+"="+r.paths.Socket(), api.EnvToken+"="+l.token)
 }
 

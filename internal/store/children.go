@@ -10,7 +10,8 @@ import (
 )
 
 // Create stores a child together with its first turn, and sets its Key.
-// It refuses a name that the same owner already uses in the project.
+// It refuses a name that the same owner already uses in the project, unless
+// that child was discarded: it then gives the name up.
 func (s *Store) Create(child *Child, first api.Turn) error {
 	return s.write(func() error {
 		if err := s.checkName(child); err != nil {
@@ -40,12 +41,16 @@ func (s *Store) checkName(child *Child) error {
 		return nil
 	}
 	var holder string
-	err := s.writer.row(`SELECT id FROM children WHERE name != '' AND name = ? AND owner = ? AND parent = ? AND project = ?`,
-		[]any{child.Name, child.Owner, child.Parent(), child.Project}, &holder)
+	var work api.Work
+	err := s.writer.row(`SELECT id, work FROM children WHERE name != '' AND name = ? AND owner = ? AND parent = ? AND project = ?`,
+		[]any{child.Name, child.Owner, child.Parent(), child.Project}, &holder, &work)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if work == api.WorkDiscarded {
+		return s.writer.exec(`UPDATE children SET name = '' WHERE id = ?`, holder)
 	}
 	return api.Errorf(api.InvalidInput, "the name %q belongs to child %s in this project: send to that one, or choose another name", child.Name, holder)
 }
@@ -54,9 +59,9 @@ func (s *Store) checkName(child *Child) error {
 func (s *Store) Child(id string) (Child, error) {
 	child := Child{ID: id}
 	err := s.readers.row(`
-		SELECT key, data, standing, turns, spent, input, cached, output, cost
+		SELECT key, data, standing, turns, spent, work, applied_turn, input, cached, output, cost
 		FROM children JOIN grants ON child = key WHERE id = ?`, []any{id},
-		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.ChildState}, &child.Turns, &child.Spent}, usageColumns(&child.Usage))...)
+		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.ChildState}, &child.Turns, &child.Spent, &child.Work, &child.AppliedTurn}, usageColumns(&child.Usage))...)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = api.Errorf(api.ChildNotFound, "there is no child %q: `legate status` lists them", api.Line(id, 80))
 	}

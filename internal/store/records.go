@@ -17,6 +17,7 @@ type Child struct {
 	ID  string
 	Grant
 	ChildState
+	Landing
 	// Turns is the number of the latest turn, and Usage the sum of the settled ones.
 	Turns int
 	Usage api.Usage
@@ -40,6 +41,13 @@ type Grant struct {
 	Dir    string `json:"dir"`
 	// GitFolder is that of Dir's repository, which a workspace child may write.
 	GitFolder string `json:"git_folder,omitempty"`
+	// In is the child in whose worktree this one works.
+	In string `json:"in,omitempty"`
+	// Setup is the command that prepares its worktree, and Trusted names the tools that trust that.
+	Setup   string   `json:"setup,omitempty"`
+	Trusted []string `json:"trusted,omitempty"`
+	// Apply is set if the worktree is applied after each turn that is done.
+	Apply *Apply `json:"apply,omitempty"`
 
 	Role       string         `json:"role"`
 	RoleHash   string         `json:"role_hash,omitempty"`
@@ -66,6 +74,12 @@ type Grant struct {
 	Fork    *Fork    `json:"fork,omitempty"`
 	// Remote is set for a child whose turns run on workers.
 	Remote *Remote `json:"remote,omitempty"`
+}
+
+// Apply holds the authority with which a child's work is applied.
+type Apply struct {
+	// Bound, if set, is the folder outside which nothing is written.
+	Bound string `json:"bound,omitempty"`
 }
 
 // Remote says which workers may run a child.

@@ -8,10 +8,10 @@ import (
 )
 
 // A stored result is completed by what has changed about its child since.
-const resultColumns = `result, coalesce(standing ->> 'worktree_path', ''), input, cached, output, cost`
+const resultColumns = `result, coalesce(standing ->> 'worktree_path', ''), work, input, cached, output, cost`
 
 func resultTargets(r *api.Result) []any {
-	return append([]any{asJSON{r}, &r.Worktree}, usageColumns(&r.TotalUsage)...)
+	return append([]any{asJSON{r}, &r.Worktree, &r.Work}, usageColumns(&r.TotalUsage)...)
 }
 
 const selectTurns = `SELECT ` + resultColumns + `, message, answer FROM turns CROSS JOIN children ON key = child`

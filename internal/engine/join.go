@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+
+	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/grant"
+)
+
+// joined finds the child in whose folder a new one is to work.
+func (e *Engine) joined(_ context.Context, who *caller, ref string) (*grant.Joined, error) {
+	c, err := e.findExactly(who, ref)
+	if err != nil {
+		return nil, err
+	}
+	defer e.release(c)
+	if _, err := e.mayDirect(who, c); err != nil {
+		return nil, err
+	}
+	return &grant.Joined{Child: e.snapshot(c)}, e.checkNotDiscarded(c)
+}
+
+// checkNotDiscarded refuses a child that worked in a worktree which is gone.
+func (e *Engine) checkNotDiscarded(c *child) error {
+	owner := e.snapshot(c)
+	if c.In != "" {
+		stored, err := e.store.Child(c.In)
+		if api.Is(err, api.ChildNotFound) {
+			stored.Work = api.WorkDiscarded // by prune
+		} else if err != nil {
+			return err
+		}
+		owner = &stored
+	}
+	if owner.Work == api.WorkDiscarded {
+		return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork %s to go on from its turns", owner.ID, c.ID)
+	}
+	return nil
+}
+
+// usersLocked returns the children in memory that depend on c's folder staying as it is:
+// c, its descendants, and all others that work in its worktree.
+func (e *Engine) usersLocked(c *child) []*child {
+	users := append(e.descendantsLocked(c), c)
+	for _, other := range e.children {
+		if c.WorktreePath != "" && other != c && files.Inside(other.Dir, c.WorktreePath) {
+			users = append(users, other)
+		}
+	}
+	return users
+}
+
+// checkIdle refuses while any user of c's folder has a turn. For own, a turn of c's, only other children count.
+func (e *Engine) checkIdle(c *child, own *turn) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, user := range e.usersLocked(c) {
+		switch {
+		case len(user.turns) == 0 || user == c && own != nil:
+		case user == c:
+			return api.Errorf(api.InvalidInput, "child %s is still working: wait for it, or stop it", c.ID)
+		default:
+			return api.Errorf(api.InvalidInput, "child %s is still working in the folder of %s: wait for it, or stop it", user.ID, c.ID)
+		}
+	}
+	return nil
+}
