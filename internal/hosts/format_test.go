@@ -18,20 +18,18 @@ var someKeys = table{"command": `C:\a "b" it's`, "args": []any{"mcp"}, "env": ta
 
 // roundTrip adds an entry and removes it. Both edits check themselves by reading the result.
 func roundTrip(f format, text string) (installed, removed string, err error) {
-	load := func(text []byte) *settings {
-		values, _ := f.decode(text)
-		return &settings{section: "servers", format: f, text: text, values: values}
+	file := &settings{section: "servers", format: f, text: []byte(text)}
+	file.values, _ = f.decode(file.text)
+	if err := file.set(file.entryPath(), someKeys); err != nil {
+		return "", "", err
 	}
-	with, err := load([]byte(text)).withKeys(someKeys)
-	if err != nil {
-		return string(with), "", err
-	}
-	without, err := load(with).withoutEntry()
-	return string(with), string(without), err
+	installed = string(file.text)
+	err = file.remove(file.entryPath())
+	return installed, string(file.text), err
 }
 
 func TestJSONLayoutFollowsTheFile(t *testing.T) {
-	got, err := jsonFormat{}.set([]byte("{\n    \"a\": 1 // why\n}\n"), "servers", table{"args": []any{"mcp"}})
+	got, err := jsonFormat{}.set([]byte("{\n    \"a\": 1 // why\n}\n"), []string{"servers", entryName}, table{"args": []any{"mcp"}})
 	want := `{
     "a": 1, // why
     "servers": {

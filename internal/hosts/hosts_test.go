@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,7 +15,7 @@ import (
 	"legate/internal/config"
 )
 
-// emptyMachine has a home of its own and no host's program, so that legate edits the files itself.
+// emptyMachine has a home of its own and no host's program.
 func emptyMachine(t *testing.T) config.Paths {
 	t.Helper()
 	home := t.TempDir()
@@ -159,6 +160,7 @@ env_key = "MY_KEY"
 		"command": self, "args": []any{"mcp", "--permission", "readonly", "--prefer", "claude"}, passedKey: passed,
 		"env":                         table{"EXTRA": "1", "HOME": paths.Home, "LEGATE_HOME": paths.Config, EnvPath: os.Getenv("PATH")},
 		"default_tools_approval_mode": "approve",
+		"omit_tools_from":             []any{"deferred", "code_mode"},
 		"tools":                       table{"stop": table{"approval_mode": "prompt"}},
 	}
 	if !reflect.DeepEqual(entry, want) {
@@ -179,8 +181,33 @@ func TestGeminiGetsKeysByNameOnly(t *testing.T) {
 	_, err := Install(t.Context(), paths, "gemini", Options{})
 	must(t, err)
 	env, _ := installedEntry(t, paths, "gemini")["env"].(table)
-	if env["DEEPSEEK_API_KEY"] != "${DEEPSEEK_API_KEY}" || env["OPENAI_API_KEY"] != nil || env["BANK_API_KEY"] != nil {
-		t.Errorf("the file holds %s", contents(t, path))
+	extension := contents(t, keysExtensionFile(path))
+	if env["DEEPSEEK_API_KEY"] != nil || strings.Count(extension, "${") != 1 || !strings.Contains(extension, `"DEEPSEEK_API_KEY": "${DEEPSEEK_API_KEY}"`) {
+		t.Errorf("the settings hold %s, and the extension %s", contents(t, path), extension)
+	}
+	if _, err = Uninstall(t.Context(), paths, "gemini", Options{}); err != nil || exists(filepath.Dir(keysExtensionFile(path))) {
+		t.Errorf("uninstall gave %v, or left the extension", err)
+	}
+}
+
+func TestOpenCodeAsksInPlanModeUnlessTheUserHasARule(t *testing.T) {
+	for original, want := range map[string]string{
+		`{"agent": {"plan": {"model": "m"}}}`:                          "map[legate_delegate:ask legate_send:ask]",
+		`{"agent": {"plan": {"permission": {"legate_send": "deny"}}}}`: "map[legate_delegate:ask legate_send:deny]",
+		`{"agent": {"plan": {"permission": "deny"}}}`:                  "deny",
+	} {
+		paths := emptyMachine(t)
+		path := writeSettings(t, paths, ".config/opencode/opencode.json", original)
+		_, err := Install(t.Context(), paths, "opencode", Options{})
+		must(t, err)
+		file, err := opencode().open(paths)
+		must(t, err)
+		if got := fmt.Sprint(file.at("agent", "plan", "permission")); got != want || opencode().Info(paths).Problem != "" {
+			t.Errorf("%s: the rules are %s", original, got)
+		}
+		if _, err = Uninstall(t.Context(), paths, "opencode", Options{}); err != nil || contents(t, path) != original {
+			t.Errorf("uninstall gave %v, and left %s", err, contents(t, path))
+		}
 	}
 }
 
@@ -245,7 +272,7 @@ func TestSaveRefusesAFileThatChanged(t *testing.T) {
 	file, err := readSettings(writeSettings(t, paths, ".claude.json", "{}"), jsonFormat{}, "mcpServers")
 	must(t, err)
 	writeSettings(t, paths, ".claude.json", `{"new":1}`)
-	if err := file.save([]byte("{ }")); err == nil || contents(t, file.path) != `{"new":1}` {
+	if err := file.save(); err == nil || contents(t, file.path) != `{"new":1}` {
 		t.Errorf("got %v, and %s", err, contents(t, file.path))
 	}
 }

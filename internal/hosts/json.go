@@ -46,7 +46,7 @@ func (jsonFormat) decode(text []byte) (values table, err error) {
 	return values, err
 }
 
-func (jsonFormat) set(text []byte, section string, keys table) ([]byte, error) {
+func (jsonFormat) set(text []byte, path []string, keys table) ([]byte, error) {
 	document, root, err := parseJSON(text)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,10 @@ func (jsonFormat) set(text []byte, section string, keys table) ([]byte, error) {
 	if indent := top.memberIndent(); indent != "" {
 		top.step = indent
 	}
-	entry := top.child(section).child(entryName)
+	entry := top
+	for _, key := range path {
+		entry = entry.child(key)
+	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		encoded, err := json.MarshalIndent(keys[key], entry.memberIndent(), entry.step)
 		if err != nil {
@@ -66,18 +69,24 @@ func (jsonFormat) set(text []byte, section string, keys table) ([]byte, error) {
 	return document.Pack(), nil
 }
 
-func (jsonFormat) remove(text []byte, section string) ([]byte, error) {
+func (jsonFormat) remove(text []byte, path []string) ([]byte, error) {
 	document, root, err := parseJSON(text)
 	if err != nil {
 		return nil, err
 	}
-	top := object{Object: root}
-	servers := top.child(section)
-	servers.remove(entryName)
-	if len(servers.Members) == 0 && servers.AfterExtra.IsStandard() {
-		top.remove(section)
-	}
+	object{Object: root}.removeAt(path)
 	return document.Pack(), nil
+}
+
+// removeAt takes out the value at path, and then each object on the way that holds nothing, not even a comment.
+func (o object) removeAt(path []string) {
+	if len(path) > 1 {
+		inner := o.child(path[0])
+		if inner.removeAt(path[1:]); len(inner.Members) > 0 || !inner.AfterExtra.IsStandard() {
+			return
+		}
+	}
+	o.remove(path[0])
 }
 
 // object is a JSON object whose closing brace stands at indent, in a file that indents by step.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,20 +18,25 @@ import (
 // entryName is legate's key among a host's servers.
 const entryName = "legate"
 
-// mcpHost is a host that lists its MCP servers in a settings file. Its own
-// command makes the entry. legate edits the file for what those commands cannot
-// do: change an entry and keep the user's additions to it, or work once the
-// host is gone.
+// mcpHost is a host that lists its MCP servers in a settings file. legate edits
+// the file itself: a host's own command may replace a link, save the values of
+// other servers' variables, or drop what the user added to the entry.
 type mcpHost struct {
 	product.Product
 	// entry gives the keys that legate sets, apart from its variables.
 	entry func(config.Paths, Server) table
-	// add gives the arguments of the host's own command.
-	add func(Server) []string
-	// addExpands is set when that command saves other servers' $VARIABLES as their values.
-	addExpands bool
-	// adapt, if set, fits the server to the host and gives notes for the user.
-	adapt func(config.Paths, Server) (Server, []string)
+	// defaults are set unless the user has set them.
+	defaults []setting
+	// withholdsKeys is set for Gemini CLI; see referToKeys.
+	withholdsKeys bool
+	// note is shown after an install.
+	note string
+}
+
+// setting is a value at a path of keys.
+type setting struct {
+	path  []string
+	value any
 }
 
 func (h mcpHost) Name() string { return h.Product.Name }
@@ -63,11 +67,25 @@ func (h mcpHost) problem(paths config.Paths, file *settings) string {
 	if _, err := exec.LookPath(command[0]); err != nil {
 		return fmt.Sprintf("%s starts %s, which cannot be run: %s", file.path, command[0], again)
 	}
-	env, _ := file.entry()[h.MCP.EnvKey].(table)
-	if saved := savedKeys(paths, env); h.addExpands && len(saved) > 0 {
-		return fmt.Sprintf("%s holds the value of %s, which `%s mcp add` or `remove` saved there: %s", file.path, strings.Join(saved, ", "), h.Program, again)
+	if exposed := h.exposedKeys(paths, file.entry()); len(exposed) > 0 {
+		return fmt.Sprintf("%s holds the value of %s, or a reference that `%s mcp add` would replace with it: %s", file.path, strings.Join(exposed, ", "), h.Program, again)
+	}
+	if missing := h.missingDefaults(file); len(missing) > 0 {
+		return fmt.Sprintf("%s lacks %s: %s", file.path, strings.Join(missing[0].path, "."), again)
 	}
 	return ""
+}
+
+func (h mcpHost) exposedKeys(paths config.Paths, entry table) []string {
+	if !h.withholdsKeys {
+		return nil
+	}
+	env, _ := entry[h.MCP.EnvKey].(table)
+	return keysIn(paths, env)
+}
+
+func (h mcpHost) missingDefaults(file *settings) []setting {
+	return slices.DeleteFunc(slices.Clone(h.defaults), func(s setting) bool { return file.at(s.path...) != nil || !file.accepts(s.path) })
 }
 
 func (h mcpHost) Install(paths config.Paths, server Server) (Plan, error) {
@@ -79,55 +97,50 @@ func (h mcpHost) Install(paths config.Paths, server Server) (Plan, error) {
 	if old != nil && !startsLegate(old) {
 		return Plan{}, api.Errorf(api.InvalidInput, "%s already has another server named %s: rename or remove it, and install again", file.path, entryName)
 	}
-	var plan Plan
-	if h.adapt != nil {
-		server, plan.Notes = h.adapt(paths, server)
-	}
-	plan.Notes = append(plan.Notes, server.dropped(commandOf(old))...)
+	plan := Plan{Notes: server.dropped(commandOf(old))}
 	if block := option(commandOf(old), "--block"); block != "" { // Only the user sets this.
 		server.Args = slices.Concat(server.Args, []string{"--block", block})
 	}
-	changes := h.changes(paths, server, old)
-	if len(changes) == 0 {
-		return Plan{}, nil
+	if h.withholdsKeys {
+		plan.Steps = referToKeys(paths, file.path, h.exposedKeys(paths, old))
 	}
-	if _, err := file.withKeys(changes); err != nil {
+	edits, err := h.edit(paths, server, file)
+	if err != nil {
 		return Plan{}, err
 	}
-	edit := func(context.Context) error { return h.edit(paths, server) }
-	program, missing := exec.LookPath(h.Program)
-	if missing != nil {
+	if len(edits) > 0 {
+		plan.Steps = append(plan.Steps, Step{"in " + file.path + ", set " + strings.Join(edits, ", and "), func(context.Context) error { return file.save() }})
+	}
+	if len(plan.Steps) == 0 {
+		return Plan{}, nil
+	}
+	if h.note != "" {
+		plan.Notes = append(plan.Notes, h.note)
+	}
+	if _, err := exec.LookPath(h.Program); err != nil {
 		plan.Notes = append(plan.Notes, h.Program+" is not on PATH. "+h.Title+" will find the entry when it starts.")
 	} else {
 		plan.Notes = append(plan.Notes, "Restart "+h.Title+" to load the tools.")
 	}
-	exposes := h.addExpands && strings.Contains(fmt.Sprint(file.values[h.MCP.Section]), "$")
-	if old != nil || missing != nil || exposes || isBatchFile(program) {
-		command := commandLine(server.Program, server.Args)
-		plan.Steps = []Step{{fmt.Sprintf("set %s.%s in %s to start %s", h.MCP.Section, entryName, file.path, command), edit}}
-		return plan, nil
-	}
-	args := h.add(server)
-	plan.Steps = []Step{{"run " + commandLine(h.Program, args), func(ctx context.Context) error {
-		return h.run(ctx, program, args, filepath.Dir(file.path))
-	}}}
-	if changes[passedKey] != nil {
-		plan.Steps = append(plan.Steps, Step{fmt.Sprintf("name the agents' variables under %s in %s", passedKey, file.path), edit})
-	}
 	return plan, nil
 }
 
-// edit reads the file afresh, since the host's command may just have written it.
-func (h mcpHost) edit(paths config.Paths, server Server) error {
-	file, err := h.open(paths)
-	if err != nil {
-		return err
+// edit brings the file's text up to date, and describes each change.
+func (h mcpHost) edit(paths config.Paths, server Server, file *settings) (edits []string, err error) {
+	if changes := h.changes(paths, server, file.entry()); len(changes) > 0 {
+		if err := file.set(file.entryPath(), changes); err != nil {
+			return nil, err
+		}
+		edits = append(edits, strings.Join(file.entryPath(), ".")+" to start "+server.commandLine())
 	}
-	text, err := file.withKeys(h.changes(paths, server, file.entry()))
-	if err != nil {
-		return err
+	for _, s := range h.missingDefaults(file) {
+		last := len(s.path) - 1
+		if err := file.set(s.path[:last], table{s.path[last]: s.value}); err != nil {
+			return nil, err
+		}
+		edits = append(edits, fmt.Sprint(strings.Join(s.path, "."), " to ", s.value))
 	}
-	return file.save(text)
+	return edits, nil
 }
 
 func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
@@ -137,20 +150,26 @@ func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
+		if h.withholdsKeys {
+			plan.Steps = append(plan.Steps, removeKeysExtension(path)...)
+		}
 		if entry := file.entry(); !startsLegate(entry) {
 			if entry != nil {
 				plan.Notes = append(plan.Notes, fmt.Sprintf("The server named %s in %s is another program, so it stays.", entryName, path))
 			}
 			continue
 		}
-		text, err := file.withoutEntry()
-		if err != nil {
-			return Plan{}, err
+		var removed []string
+		for _, s := range append([]setting{{file.entryPath(), file.entry()}}, h.defaults...) {
+			if fmt.Sprint(file.at(s.path...)) != fmt.Sprint(s.value) { // Gone with the entry, or the user's.
+				continue
+			}
+			if err := file.remove(s.path); err != nil {
+				return Plan{}, err
+			}
+			removed = append(removed, strings.Join(s.path, "."))
 		}
-		plan.Steps = append(plan.Steps, Step{
-			fmt.Sprintf("remove %s.%s from %s", h.MCP.Section, entryName, path),
-			func(context.Context) error { return file.save(text) },
-		})
+		plan.Steps = append(plan.Steps, Step{"remove " + strings.Join(removed, ", ") + " from " + path, func(context.Context) error { return file.save() }})
 	}
 	return plan, nil
 }
@@ -178,8 +197,9 @@ func (h mcpHost) open(paths config.Paths) (*settings, error) {
 func (h mcpHost) changes(paths config.Paths, server Server, old table) table {
 	entry, env := h.entry(paths, server), table{}
 	oldEnv, _ := old[h.MCP.EnvKey].(table)
+	dropped := slices.Concat(locators, h.exposedKeys(paths, old))
 	for name, value := range oldEnv {
-		if !slices.Contains(locators, name) {
+		if !slices.Contains(dropped, name) {
 			env[name] = value
 		}
 	}

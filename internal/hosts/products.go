@@ -1,9 +1,6 @@
 package hosts
 
 import (
-	"maps"
-	"slices"
-
 	"legate/internal/config"
 	"legate/internal/product"
 )
@@ -14,9 +11,6 @@ func claude() mcpHost {
 		entry: func(_ config.Paths, s Server) table {
 			return table{"type": "stdio", "command": s.Program, "args": list(s.Args)}
 		},
-		add: func(s Server) []string {
-			return slices.Concat([]string{"mcp", "add", "-s", "user", entryName}, envFlags("-e", s), []string{"--", s.Program}, s.Args)
-		},
 	}
 }
 
@@ -26,22 +20,17 @@ func codex() mcpHost {
 		entry: func(paths config.Paths, s Server) table {
 			return table{"command": s.Program, "args": list(s.Args), passedKey: list(agentVariables(paths))}
 		},
-		add: addWithEnvFlags,
-		adapt: func(_ config.Paths, s Server) (Server, []string) {
-			return s, []string{"Codex asks before it delegates, and `codex exec` declines. " +
-				`To allow it, add default_tools_approval_mode = "approve" to the entry.`}
-		},
+		// Without this, Codex shows its current models only the server's name.
+		defaults: []setting{{[]string{"mcp_servers", entryName, "omit_tools_from"}, []any{"deferred", "code_mode"}}},
+		note:     "Codex asks before it delegates, and `codex exec` declines. " + `To allow it, add default_tools_approval_mode = "approve" to the entry.`,
 	}
 }
 
 func gemini() mcpHost {
 	return mcpHost{
-		Product: product.Named("gemini"),
-		entry:   func(_ config.Paths, s Server) table { return table{"command": s.Program, "args": list(s.Args)} },
-		add: func(s Server) []string {
-			return slices.Concat([]string{"mcp", "add", "-s", "user", entryName, s.Program}, envFlags("-e", s), []string{"--"}, s.Args)
-		},
-		adapt: withKeyReferences, addExpands: true,
+		Product:       product.Named("gemini"),
+		entry:         func(_ config.Paths, s Server) table { return table{"command": s.Program, "args": list(s.Args)} },
+		withholdsKeys: true,
 	}
 }
 
@@ -51,18 +40,10 @@ func opencode() mcpHost {
 		entry: func(_ config.Paths, s Server) table {
 			return table{"type": "local", "command": list(append([]string{s.Program}, s.Args...))}
 		},
-		add: addWithEnvFlags,
+		// OpenCode's plan mode allows every MCP tool, and a call does not show the mode.
+		defaults: []setting{
+			{[]string{"agent", "plan", "permission", entryName + "_delegate"}, "ask"},
+			{[]string{"agent", "plan", "permission", entryName + "_send"}, "ask"},
+		},
 	}
-}
-
-func addWithEnvFlags(s Server) []string {
-	return slices.Concat([]string{"mcp", "add", entryName}, envFlags("--env", s), []string{"--", s.Program}, s.Args)
-}
-
-func envFlags(flag string, s Server) []string {
-	var flags []string
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		flags = append(flags, flag, name+"="+s.Env[name])
-	}
-	return flags
 }

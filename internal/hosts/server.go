@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"legate/internal/config"
@@ -20,7 +21,7 @@ var locators = []string{"HOME", "LEGATE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOM
 
 // Server says how a host starts legate's MCP server.
 type Server struct {
-	// Program is an absolute path that outlives this process.
+	// Program is an absolute path that stays valid after this process ends.
 	Program string
 	// Args starts with "mcp", and carries the options.
 	Args []string
@@ -56,6 +57,17 @@ func describeServer(paths config.Paths, opts Options) (Server, []Step, error) {
 	var steps []Step
 	server.Program, steps, err = lastingProgram(paths, self)
 	return server, steps, err
+}
+
+// commandLine shows the server's command to the user. It is never given to a shell.
+func (s Server) commandLine() string {
+	words := append([]string{s.Program}, s.Args...)
+	for i, word := range words {
+		if strings.ContainsAny(word, " \t\n\"'$&;|<>()") {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // option returns a flag's value among a server's arguments, or nothing.

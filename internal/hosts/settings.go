@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"strings"
 
 	"legate/internal/api"
 )
@@ -27,20 +28,21 @@ func list(words []string) []any {
 }
 
 // format reads and edits one syntax. An edit leaves every comment, and the text
-// around the entry, as it was. Line ends are LF.
+// around the change, as it was. Line ends are LF.
 type format interface {
 	decode(text []byte) (table, error)
-	// set gives keys of legate's entry their values, making the entry if need be.
-	set(text []byte, section string, keys table) ([]byte, error)
-	remove(text []byte, section string) ([]byte, error)
+	// set gives keys of the table at path their values, making the table if need be.
+	set(text []byte, path []string, keys table) ([]byte, error)
+	// remove takes out the value at path, and the tables that this leaves empty.
+	remove(text []byte, path []string) ([]byte, error)
 }
 
-// settings is a host's settings file as it was read. A missing one is empty.
+// settings is a host's settings file, with the edits so far. A missing one is empty.
 type settings struct {
 	path, section string
 	format        format
 	exists        bool
-	// raw is the file, and text the same as a format takes it.
+	// raw is the file as it was read, and text the edited one as a format takes it.
 	raw, text []byte
 	crlf      bool
 	values    table
@@ -71,52 +73,84 @@ func readSettings(path string, format format, section string) (*settings, error)
 	return s, nil
 }
 
+// at returns the value at a path of keys, or nil.
+func (s *settings) at(path ...string) any {
+	var value any = s.values
+	for _, key := range path {
+		inner, _ := value.(table)
+		value = inner[key]
+	}
+	return value
+}
+
 // entry is nil when the file has no server of legate's name.
 func (s *settings) entry() table {
-	servers, _ := s.values[s.section].(table)
-	entry, _ := servers[entryName].(table)
+	entry, _ := s.at(s.entryPath()...).(table)
 	return entry
 }
 
-// withKeys returns the text in which the entry has these keys beside its others.
-func (s *settings) withKeys(keys table) ([]byte, error) {
-	entry := table{}
-	maps.Copy(entry, s.entry())
-	maps.Copy(entry, keys)
-	text, err := s.format.set(s.text, s.section, keys)
-	return text, s.check(text, err, entry)
-}
+func (s *settings) entryPath() []string { return []string{s.section, entryName} }
 
-func (s *settings) withoutEntry() ([]byte, error) {
-	text, err := s.format.remove(s.text, s.section)
-	return text, s.check(text, err, nil)
-}
-
-// check reads an edit back, and refuses it unless it changed the entry alone.
-func (s *settings) check(text []byte, editErr error, entry table) error {
-	after := settings{section: s.section}
-	var err error
-	after.values, err = s.format.decode(text)
-	// Printed values compare equal even where they hold a NaN.
-	if cmp.Or(editErr, err) == nil && fmt.Sprint(after.entry(), after.others()) == fmt.Sprint(entry, s.others()) {
-		return nil
+// accepts reports whether a key can be set at the path without replacing a value on the way.
+func (s *settings) accepts(path []string) bool {
+	for end := 1; end < len(path); end++ {
+		value := s.at(path[:end]...)
+		if _, isTable := value.(table); value != nil && !isTable {
+			return false
+		}
 	}
-	return api.Errorf(api.InvalidInput, "cannot edit %s safely the way it is written: give each server a table of its own under %s, or remove %s.%s, and try again",
-		s.path, s.section, s.section, entryName)
+	return true
 }
 
-// others is everything in the file but the entry.
-func (s *settings) others() []table {
-	rest := maps.Clone(s.values)
-	servers, _ := rest[s.section].(table)
-	servers = maps.Clone(servers)
-	delete(rest, s.section)
-	delete(servers, entryName)
-	return []table{rest, servers}
+// set gives the table at path these keys beside its others.
+func (s *settings) set(path []string, keys table) error {
+	text, err := s.format.set(s.text, path, keys)
+	return s.adopt(text, err, path, changed(s.values, path, keys))
 }
 
-// save writes text in the file's own style, unless the file has changed since it was read.
-func (s *settings) save(text []byte) error {
+func (s *settings) remove(path []string) error {
+	text, err := s.format.remove(s.text, path)
+	last := len(path) - 1
+	return s.adopt(text, err, path, changed(s.values, path[:last], table{path[last]: nil}))
+}
+
+// adopt reads an edit back, and refuses it unless it gives the wanted values.
+func (s *settings) adopt(text []byte, editErr error, path []string, want table) error {
+	got, err := s.format.decode(text)
+	// Printed values compare equal even where they hold a NaN.
+	if cmp.Or(editErr, err) != nil || fmt.Sprint(changed(got, path, nil)) != fmt.Sprint(changed(want, path, nil)) {
+		return api.Errorf(api.InvalidInput, "cannot edit %s safely the way it is written: give each server a table of its own under %s, or remove %s, and try again",
+			s.path, s.section, strings.Join(path, "."))
+	}
+	s.text, s.values = text, got
+	return nil
+}
+
+// changed returns a copy of values with the keys set in the table at path. A
+// nil value deletes its key, and an empty table on the path is left out.
+func changed(values table, path []string, keys table) table {
+	copied := table{}
+	maps.Copy(copied, values)
+	if len(path) > 0 {
+		inner, _ := values[path[0]].(table)
+		if inner = changed(inner, path[1:], keys); len(inner) > 0 {
+			copied[path[0]] = inner
+		} else {
+			delete(copied, path[0])
+		}
+		return copied
+	}
+	for key, value := range keys {
+		if copied[key] = value; value == nil {
+			delete(copied, key)
+		}
+	}
+	return copied
+}
+
+// save writes the edited text in the file's own style, unless the file has changed since it was read.
+func (s *settings) save() error {
+	text := s.text
 	if s.crlf {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}

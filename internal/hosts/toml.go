@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -23,13 +24,14 @@ func (tomlFormat) decode(text []byte) (table, error) {
 	return values, err
 }
 
-func (tomlFormat) set(text []byte, section string, keys table) ([]byte, error) {
+func (tomlFormat) set(text []byte, entry []string, keys table) ([]byte, error) {
 	var lines bytes.Buffer
 	if err := toml.NewEncoder(&lines).SetTablesInline(true).Encode(keys); err != nil {
 		return nil, err
 	}
-	entry := []string{section, entryName}
-	text = cut(text, func(path []string) bool { return len(path) > 2 && within(path, entry) && keys[path[2]] != nil })
+	text = cut(text, func(path []string) bool {
+		return len(path) > len(entry) && within(path, entry) && keys[path[len(entry)]] != nil
+	})
 	// The keys go after the entry's own, and before any table inside it.
 	end := -1
 	for _, s := range statements(text) {
@@ -41,14 +43,14 @@ func (tomlFormat) set(text []byte, section string, keys table) ([]byte, error) {
 		if text = endLine(text); len(text) > 0 {
 			text = append(text, '\n')
 		}
-		text = fmt.Appendf(text, "[%s.%s]\n", section, entryName)
+		text = fmt.Appendf(text, "[%s]\n", strings.Join(entry, "."))
 		end = len(text)
 	}
 	return slices.Concat(endLine(text[:end]), lines.Bytes(), text[end:]), nil
 }
 
-func (tomlFormat) remove(text []byte, section string) ([]byte, error) {
-	return cut(text, func(path []string) bool { return within(path, []string{section, entryName}) }), nil
+func (tomlFormat) remove(text []byte, outer []string) ([]byte, error) {
+	return cut(text, func(path []string) bool { return within(path, outer) }), nil
 }
 
 // statement is a table's header or a key with its value, as whole lines.

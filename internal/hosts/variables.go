@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -42,33 +41,4 @@ func agentKeys(paths config.Paths) []string {
 	}
 	codexConfig := (product.Named("codex").Home + "/config.toml").Expand(paths.Home, os.Getenv)
 	return append(cfg.KeyVariables(), codexdriver.ProviderKeys(codexConfig)...)
-}
-
-// withKeyReferences names the keys that are set now, in the form that Gemini
-// CLI expands. It withholds every other secret from a server.
-func withKeyReferences(paths config.Paths, server Server) (Server, []string) {
-	references := map[string]string{}
-	for _, name := range agentKeys(paths) {
-		if os.Getenv(name) != "" {
-			references[name] = "${" + name + "}"
-		}
-	}
-	if len(references) == 0 {
-		return server, nil
-	}
-	note := "The entry refers to " + strings.Join(slices.Sorted(maps.Keys(references)), ", ") + " by name. " +
-		"`gemini mcp add` and `gemini mcp remove` replace such references with the keys themselves: install again after either. " +
-		"`legate doctor` tells when that has happened."
-	maps.Copy(references, server.Env)
-	server.Env = references
-	return server, []string{note}
-}
-
-// savedKeys names the keys whose present value stands among an entry's variables.
-func savedKeys(paths config.Paths, env table) []string {
-	saved := slices.DeleteFunc(agentKeys(paths), func(name string) bool {
-		return os.Getenv(name) == "" || env[name] != os.Getenv(name)
-	})
-	slices.Sort(saved)
-	return slices.Compact(saved)
 }
