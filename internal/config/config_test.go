@@ -183,7 +183,7 @@ roles:
 		{before, "default_agent", "codex", strings.Replace(before, "claude", "codex", 1)},
 		{before, "limits.warm", 1, strings.Replace(before, "2}", "2, warm: 1}", 1)},
 		{before, "roles.debug.tools", []string{"read"}, before + "  debug:\n    tools: [read]\n"},
-		{before, "roles.design.disabled", nil, strings.TrimSuffix(before, "\nroles:\n  design: {disabled: true}\n")},
+		{before, "roles.design.disabled", nil, strings.TrimSuffix(before, "roles:\n  design: {disabled: true}\n")},
 		{before, "nats.url", nil, before},
 		{"# Empty.\n", "prefer", "codex", "# Empty.\nprefer: codex\n"},
 		{"prefer: a\r\n", "sandbox", "auto", "prefer: a\r\nsandbox: auto\r\n"},

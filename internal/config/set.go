@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -20,9 +18,14 @@ func Set(paths Paths, keys []string, value any) error {
 	return Edit(paths, Change{Keys: keys, Value: value})
 }
 
-// Edit makes all of the changes to config.yaml, or none if the result would not
-// load. It keeps the file's comments, and is safe beside other processes' edits.
+// Edit splices all of the changes into config.yaml, or none if the result would
+// not load. It is safe beside other processes' edits.
 func Edit(paths Paths, changes ...Change) error {
+	return Update(paths, func() ([]Change, error) { return changes, nil })
+}
+
+// Update is Edit for changes that depend on the file: no other Edit comes between plan and the write.
+func Update(paths Paths, plan func() ([]Change, error)) error {
 	if err := os.MkdirAll(paths.State, 0o700); err != nil {
 		return err
 	}
@@ -31,6 +34,10 @@ func Edit(paths Paths, changes ...Change) error {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
+	changes, err := plan()
+	if err != nil || len(changes) == 0 {
+		return err
+	}
 	text, err := Preview(paths, changes...)
 	if err != nil {
 		return err
@@ -38,21 +45,18 @@ func Edit(paths Paths, changes ...Change) error {
 	return files.Write(paths.File(), []byte(text))
 }
 
-// Preview returns the text that Edit would write.
+// Preview returns the bytes that Edit would write.
 func Preview(paths Paths, changes ...Change) (string, error) {
 	data, err := read(paths)
 	if err != nil {
 		return "", err
 	}
-	text, err := document.Edit(document.Text(data), changes...)
+	data, err = document.Rewrite(data, func(text string) (string, error) { return document.Edit(text, changes...) })
 	if err == nil {
-		_, err = parse(paths, []byte(text))
+		_, err = parse(paths, data)
 	}
 	if err != nil {
 		return "", invalid(paths, err)
 	}
-	if bytes.Contains(data, []byte("\r\n")) {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
-	}
-	return text, nil
+	return string(data), nil
 }

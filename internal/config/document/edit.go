@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,24 +15,22 @@ type Change struct {
 	Value any
 }
 
-// Edit returns the text with the changes made. Comments, the order of keys and
-// blank lines between them stay; indentation becomes two spaces.
-func Edit(text string, changes ...Change) (string, error) {
-	doc, err := parse(text)
+// Edit splices the changes into a YAML text. All else stays as it is written,
+// and no comment is removed, not even that of a removed key. A list is changed
+// item by item. A change that would alter another value is refused.
+func Edit(text string, changes ...Change) (string, error) { return edit(readYAML, text, changes) }
+
+type readFunc func(text string) (*source, error)
+
+func edit(read readFunc, text string, changes []Change) (string, error) {
+	whole := text
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		whole += "\n"
+	}
+	s, err := read(whole)
 	if err != nil {
 		return "", err
 	}
-	var comments string
-	if doc == nil {
-		for line := range strings.Lines(text) {
-			if strings.HasPrefix(strings.TrimSpace(line), "#") {
-				comments += strings.TrimSpace(line) + "\n"
-			}
-		}
-		doc = &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	}
-	root := doc.Content[0]
-	keepBlankLines(root, strings.Split(text, "\n"))
 	for _, change := range changes {
 		if len(change.Keys) == 0 {
 			return "", errors.New("a change needs a key")
@@ -42,108 +41,109 @@ func Edit(text string, changes ...Change) (string, error) {
 			if err := value.Encode(change.Value); err != nil {
 				return "", err
 			}
-			inlineLists(value)
 		}
-		if err := set(root, change.Keys, value); err != nil {
+		edited, err := splice(read, s, change.Keys, value, false)
+		if err != nil {
+			edited, err = splice(read, s, change.Keys, value, true)
+		}
+		if err != nil {
 			return "", err
 		}
+		s = edited
 	}
-	if len(root.Content) == 0 {
-		return comments + strings.TrimLeft(doc.HeadComment+"\n", "\n"), nil
+	switch whole {
+	case s.text:
+		return text, nil
+	case text:
+		return s.text, nil
 	}
-	edited, err := yaml.Dump(doc, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
-	return comments + string(edited), err
+	// The last line stays unended, unless that would change a block of text.
+	if unended, err := read(strings.TrimSuffix(s.text, "\n")); err == nil && outline(unended.root) == outline(s.root) {
+		return unended.text, nil
+	}
+	return s.text, nil
 }
 
-func set(mapping *yaml.Node, keys []string, value *yaml.Node) error {
-	if mapping.Kind != yaml.MappingNode {
-		return Errorf(mapping, `cannot set %q here: expected "key: value" pairs`, keys[0])
-	}
-	i := index(mapping, keys[0])
-	if i < 0 {
-		if value == nil {
-			return nil
+// splice makes one change in steps, and reads the text again after each to check it.
+func splice(read readFunc, s *source, keys []string, value *yaml.Node, cautious bool) (*source, error) {
+	refusal := fmt.Errorf("%s cannot be changed without rewriting more of the file: edit it by hand", strings.Join(keys, "."))
+	others, comments := outside(s.root, keys), len(s.comments(0, len(s.text)))
+	for steps := len(s.text) + len(outline(value)); !holds(s.root, keys, value); steps-- {
+		text, err := writer{s, cautious}.set(s.root, keys, value)
+		if err != nil {
+			return nil, err
 		}
-		i = len(mapping.Content)
-		key := &yaml.Node{}
-		key.SetString(keys[0])
-		mapping.Content = append(mapping.Content, key, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"})
-	}
-	old := mapping.Content[i+1]
-	if len(keys) > 1 {
-		// A mapping that is reached by an alias is shared, so it gets a layer of its own.
-		inner := old
-		if IsNull(old) {
-			inner = &yaml.Node{Kind: yaml.MappingNode}
-		} else if old.Kind == yaml.AliasNode {
-			inner = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: "<<"}, old}}
+		if text == s.text || steps < 0 {
+			return nil, refusal
 		}
-		if err := set(inner, keys[1:], value); err != nil {
-			return err
-		}
-		if mapping.Content[i+1] = inner; len(inner.Content) > 0 {
-			return nil
+		if s, err = read(text); err != nil || outside(s.root, keys) != others || len(s.comments(0, len(s.text))) != comments {
+			return nil, refusal
 		}
 	}
-	if value == nil {
-		remove(mapping, i)
-		return nil
-	}
-	value.Anchor, value.LineComment, value.FootComment = old.Anchor, old.LineComment, old.FootComment
-	mapping.Content[i+1] = value
-	return nil
+	return s, nil
 }
 
-// remove drops the key at i, and hands the comment above it to a neighbour,
-// since that may speak of the whole mapping.
-func remove(mapping *yaml.Node, i int) {
-	comment := strings.TrimSpace(mapping.Content[i].HeadComment)
-	mapping.Content = slices.Delete(mapping.Content, i, i+2)
-	if comment != "" && i < len(mapping.Content) {
-		next := mapping.Content[i]
-		next.HeadComment = strings.TrimSpace(comment + "\n" + next.HeadComment)
-	} else if comment != "" && i > 0 {
-		previous := mapping.Content[i-2]
-		previous.FootComment = strings.TrimSpace(previous.FootComment + "\n" + comment)
+// holds reports whether the value at the keys is the wanted one, where nil wants none.
+func holds(node *yaml.Node, keys []string, wanted *yaml.Node) bool {
+	for _, key := range keys {
+		var pairs []*yaml.Node
+		for _, entry := range Entries(node) {
+			pairs = append(pairs, entry.Key, entry.Value)
+		}
+		i := index(pairs, key)
+		if i < 0 {
+			return wanted == nil
+		}
+		node = pairs[i+1]
 	}
+	return wanted != nil && outline(node) == outline(wanted)
 }
 
-// index finds the key as written, else in another spelling. Paths and the
-// names of variables differ by case, so they must match exactly.
-func index(mapping *yaml.Node, key string) int {
+// outline is a text that two nodes share only if they hold the same.
+func outline(node *yaml.Node) string {
+	if node == nil || node.Kind != yaml.AliasNode && IsNull(node) {
+		return ""
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "(%d%q", node.Kind, node.Value)
+	for _, child := range node.Content {
+		text.WriteString(outline(child) + ",")
+	}
+	return text.String() + ")"
+}
+
+// outside outlines all but the value at the keys.
+func outside(node *yaml.Node, keys []string) string {
+	if node == nil || len(keys) == 0 {
+		return ""
+	}
+	pairs := node.Content
+	if node.Kind == yaml.AliasNode {
+		pairs = []*yaml.Node{mergeKey(), node}
+	}
+	var text strings.Builder
+	for pair := range slices.Chunk(pairs, 2) {
+		if index(pair, keys[0]) == 0 && len(pair) == 2 {
+			text.WriteString(outside(pair[1], keys[1:]))
+		} else {
+			text.WriteString(outline(&yaml.Node{Content: pair}))
+		}
+	}
+	return text.String()
+}
+
+func mergeKey() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: "<<"} }
+
+// index finds the key among a mapping's pairs as written, else in another
+// spelling. Paths and the names of variables differ by case, so they must match exactly.
+func index(pairs []*yaml.Node, key string) int {
 	found, exact := -1, strings.ContainsAny(key, `/\`) || key == strings.ToUpper(key)
-	for i := 0; i < len(mapping.Content); i += 2 {
-		if written := mapping.Content[i].Value; written == key {
+	for i := 0; i < len(pairs); i += 2 {
+		if written := pairs[i].Value; written == key {
 			return i
-		} else if !exact && Fold(written) == Fold(key) {
+		} else if !exact && found < 0 && Fold(written) == Fold(key) {
 			found = i
 		}
 	}
 	return found
-}
-
-func inlineLists(node *yaml.Node) {
-	if node.Kind == yaml.SequenceNode {
-		node.Style = yaml.FlowStyle
-	}
-	for _, child := range node.Content {
-		inlineLists(child)
-	}
-}
-
-// keepBlankLines marks each top key that follows a blank line, which the parser forgets.
-func keepBlankLines(root *yaml.Node, lines []string) {
-	if root.Kind != yaml.MappingNode || root.Style == yaml.FlowStyle {
-		return
-	}
-	for i := 2; i < len(root.Content); i += 2 {
-		key := root.Content[i]
-		above := min(key.Line-2, len(lines)-1)
-		for above >= 0 && strings.HasPrefix(lines[above], "#") {
-			above--
-		}
-		if above >= 0 && strings.TrimSpace(lines[above]) == "" && root.Content[i-2].FootComment == "" {
-			key.HeadComment = "\n" + key.HeadComment
-		}
-	}
 }
