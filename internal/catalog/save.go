@@ -137,7 +137,7 @@ func render(path string, old, role api.Role) ([]byte, error) {
 			changes = append(changes, document.Change{Keys: []string{s.synonym}})
 		}
 	}
-	head, err := document.Edit(head, changes...)
+	head, err := document.Edit(strings.TrimLeft(head, "\n"), changes...)
 	return []byte("---\n" + head + "---\n" + strings.TrimSpace(role.Persona) + "\n"), err
 }
 

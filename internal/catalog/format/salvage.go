@@ -60,9 +60,18 @@ func (c *chunk) value() *yaml.Node {
 	if node, err := document.Parse("key: " + text); err == nil && len(node.Content) == 2 {
 		return node.Content[1]
 	}
-	text = strings.TrimSpace(strings.TrimLeft(text, "|>-"))
+	text = strings.TrimSpace(strings.TrimLeft(strings.Join(c.lines[:valueLines(c.lines)], "\n"), "|>-"))
 	if len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
 		text = text[1 : len(text)-1]
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ReplaceAll(text, `\n`, "\n")}
+}
+
+// valueLines counts the lines of a plain text, without the blank lines and comments at its end.
+func valueLines(lines []string) int {
+	end := len(lines)
+	for end > 1 && (strings.TrimSpace(lines[end-1]) == "" || lines[end-1][0] == '#') {
+		end--
+	}
+	return end
 }

@@ -157,7 +157,9 @@ func (s *source) locateEnds(node *yaml.Node) {
 
 func isFlow(node *yaml.Node) bool { return node.Style&yaml.FlowStyle != 0 }
 
-func (s *source) nextToken(at int) int { return len(s.code) - len(strings.TrimLeft(s.code[at:], filler)) }
+func (s *source) nextToken(at int) int {
+	return len(s.code) - len(strings.TrimLeft(s.code[at:], filler))
+}
 
 // previousToken returns the offset of the last byte of code before at.
 func (s *source) previousToken(at int) int { return len(strings.TrimRight(s.code[:at], filler)) - 1 }
