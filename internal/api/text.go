@@ -32,7 +32,7 @@ func Line(text string, limit int) string {
 	return string(line)
 }
 
-// Printable replaces what a terminal would obey, other than newline and tab,
+// Printable replaces control characters, other than newline and tab,
 // so that text from an agent stays text.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -22,14 +22,14 @@ type app struct {
 	paths config.Paths
 	// dir is the working folder.
 	dir string
-	// client speaks as the user. It starts the daemon on its first call.
+	// client has the user's authority. It starts the daemon on its first call.
 	client *client.Client
 	// ready is set once the command line is accepted.
 	ready bool
 	// noticed holds the notices printed so far.
 	noticed []api.Notice
-	// unwritten is why printf first failed, as on a full disk.
-	unwritten error
+	// writeErr is the first error of printf, as on a full disk.
+	writeErr error
 }
 
 func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
@@ -49,7 +49,7 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 	return nil
 }
 
-// describesLegate picks out the help, the version and the completion scripts,
+// describesLegate is true for the help, the version and the completion scripts,
 // which work where there is no home folder, as in a package's build.
 func describesLegate(cmd *cobra.Command) bool {
 	return !cmd.HasParent() || cmd.Name() == "help" || cmd.Parent().Name() == "completion"

@@ -14,9 +14,9 @@ import (
 	"legate/internal/config"
 )
 
-// shelf is how a command lists and shows one kind of catalog item. These
+// catalogCommand is how a command lists and shows one kind of catalog item. These
 // commands read the files themselves, so they start no daemon.
-type shelf[T any] struct {
+type catalogCommand[T any] struct {
 	one    func(*catalog.View, string) (T, error)
 	search func(*catalog.View, string) []T
 	header []string
@@ -26,7 +26,7 @@ type shelf[T any] struct {
 }
 
 func rolesCommand(a *app) *cobra.Command {
-	return shelf[api.Role]{
+	return catalogCommand[api.Role]{
 		one: (*catalog.View).Role, search: (*catalog.View).Roles, facts: roleFacts,
 		header: []string{"ROLE", "PERMISSION", "FROM", "DESCRIPTION"},
 		row: func(role api.Role) []string {
@@ -43,7 +43,7 @@ roles that match, the best first. Files that cannot be read are named on stderr.
 }
 
 func skillsCommand(a *app) *cobra.Command {
-	return shelf[api.Skill]{
+	return catalogCommand[api.Skill]{
 		one: (*catalog.View).Skill, search: (*catalog.View).Skills,
 		header: []string{"SKILL", "FROM", "DESCRIPTION"},
 		row: func(skill api.Skill) []string {
@@ -62,7 +62,7 @@ best first. Files that cannot be read are named on stderr.`,
 	})
 }
 
-func (s shelf[T]) command(a *app, cmd *cobra.Command) *cobra.Command {
+func (s catalogCommand[T]) command(a *app, cmd *cobra.Command) *cobra.Command {
 	onlySearch := cmd.Flags().BoolP("search", "s", false, "search even if the words are a name")
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.ValidArgsFunction = completeWith(func() (offers []cobra.Completion) {
@@ -113,7 +113,7 @@ func (a *app) catalogView() (*catalog.View, error) {
 }
 
 // list cuts the descriptions to fit a terminal.
-func (s shelf[T]) list(a *app, items []T) {
+func (s catalogCommand[T]) list(a *app, items []T) {
 	if len(items) == 0 {
 		a.notef("No %ss found.", strings.ToLower(s.header[0]))
 		return
@@ -135,7 +135,7 @@ func (s shelf[T]) list(a *app, items []T) {
 	a.table(rows)
 }
 
-func (s shelf[T]) show(a *app, item T) {
+func (s catalogCommand[T]) show(a *app, item T) {
 	rows, text := s.facts(item)
 	a.table(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
 	if text != "" {

@@ -31,14 +31,14 @@ func (i *interview) confirm(question string, usual bool) (bool, error) {
 	return answer == "yes", err
 }
 
-// offer is a question to which the end of the input, or an interrupt, is a no.
+// offer asks a yes-or-no question. The end of the input, or an interrupt, counts as no.
 func (i *interview) offer(question string) bool {
 	accepted, _ := i.confirm(question, false)
 	return accepted
 }
 
 // choose returns one of the options. An answer is an option or a beginning
-// that only one has, in any letter case; an empty one takes the usual.
+// that only one has, in any letter case; an empty one takes the default.
 func (i *interview) choose(question string, options []string, usual string) (string, error) {
 	if i.defaults {
 		return usual, nil

@@ -30,10 +30,10 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
-// printf writes to stdout, with nothing in it that a terminal would obey.
+// printf writes to stdout, without control characters.
 func (a *app) printf(format string, args ...any) {
 	_, err := io.WriteString(a.stdout, api.Printable(fmt.Sprintf(format, args...)))
-	a.unwritten = cmp.Or(a.unwritten, err)
+	a.writeErr = cmp.Or(a.writeErr, err)
 }
 
 // printVerbatim gives a pipe or a file the exact bytes, and a terminal only what is safe.
@@ -45,7 +45,7 @@ func (a *app) printVerbatim(text string) error {
 	return err
 }
 
-// notef writes a line to stderr, with nothing in it that a terminal would obey.
+// notef writes a line to stderr, without control characters.
 func (a *app) notef(format string, args ...any) {
 	_, _ = io.WriteString(a.stderr, api.Printable(fmt.Sprintf(format, args...))+"\n")
 }

@@ -49,9 +49,9 @@ func sections(a *app) []section {
 	}
 }
 
-// signalEcho is how long a repeated signal counts as the first. timeout(1) and
+// signalRepeatWindow is how long a repeat of a signal is ignored. timeout(1) and
 // a closing terminal send theirs twice, and the turn must still be stopped.
-const signalEcho = time.Second
+const signalRepeatWindow = time.Second
 
 // Main runs the command that os.Args names, and returns its exit status.
 // A command's context ends at the first interrupt or SIGTERM; a second one
@@ -63,15 +63,15 @@ func Main() int {
 	}
 	ctx, restore := signal.NotifyContext(context.Background(), signals...)
 	defer restore()
-	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, restore) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalRepeatWindow, restore) })
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	cmd, err := newRoot(a).ExecuteContextC(ctx)
 	if err != nil && !a.ready {
-		a.json = asksForJSON(os.Args[1:]) && cmd.Name() != "mcp" // Its stdout is the host's.
+		a.json = asksForJSON(os.Args[1:]) && cmd.Name() != "mcp" // The stdout of mcp carries the protocol.
 		err = usageError(cmd, os.Args[1:], err)
 	}
-	return a.exit(cmp.Or(err, a.unwritten))
+	return a.exit(cmp.Or(err, a.writeErr))
 }
 
 func newRoot(a *app) *cobra.Command {

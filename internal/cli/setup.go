@@ -68,7 +68,7 @@ func (s *setup) plan(description string, do func(context.Context) ([]string, err
 	s.found.Changes = append(s.found.Changes, setupChange{Description: description, do: do})
 }
 
-// say prints what --json leaves to the report.
+// say prints a line, except under --json, where the report has it.
 func (s *setup) say(format string, args ...any) {
 	if !s.json {
 		s.printf(format+"\n", args...)

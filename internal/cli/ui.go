@@ -54,7 +54,7 @@ func (a *app) openBrowser(link string) {
 	case os.Getenv("BROWSER") != "":
 		opener = exec.Command(os.Getenv("BROWSER"), link)
 	case os.Getenv("SSH_CONNECTION") != "":
-		// A browser on this side, which nobody sees, would spend the link.
+		// A browser on this machine, which nobody sees, would use up the one-time link.
 		if address, err := url.Parse(link); err == nil {
 			a.notef("To open it from your own machine, forward the same port: ssh -L %s:%s", address.Port(), address.Host)
 		}

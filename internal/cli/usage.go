@@ -109,14 +109,14 @@ func unknownCommand(group *cobra.Command, args []string) error {
 		}
 	}
 	hint := api.Suggest(args[0], names)
-	if ours := ourWordFor(args[0]); ours != "" && !group.HasParent() {
+	if ours := commandSynonym(args[0]); ours != "" && !group.HasParent() {
 		hint = fmt.Sprintf(" (did you mean %q?)", ours)
 	}
 	return fmt.Errorf("unknown command %q%s", api.Line(args[0], 40), hint)
 }
 
-// ourWordFor knows what similar tools call legate's commands.
-func ourWordFor(word string) string {
+// commandSynonym maps the command names of similar tools to legate's.
+func commandSynonym(word string) string {
 	switch word {
 	case "exec", "start", "delegate":
 		return "run"

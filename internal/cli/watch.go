@@ -19,7 +19,7 @@ const (
 	cursorHome  = "\x1b[H"
 	clearBelow  = "\x1b[J"
 
-	// watchTick moves the clocks, notices a new window size, and looks for a daemon that went away.
+	// watchTick is how often the times and the window size are refreshed, and a lost daemon is looked for.
 	watchTick = 250 * time.Millisecond
 )
 

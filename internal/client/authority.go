@@ -30,7 +30,7 @@ func (c *Client) credential(ctx context.Context) (string, error) {
 	return c.key, nil
 }
 
-func (c *Client) forget(key string) {
+func (c *Client) forgetKey(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.key == key {

@@ -59,7 +59,7 @@ func New(paths config.Paths, caller api.Caller) *Client {
 
 // As returns a client for another caller, on the same connection.
 func (c *Client) As(caller api.Caller) *Client {
-	encoded, _ := json.Marshal(caller) // strings and a bool cannot fail
+	encoded, _ := json.Marshal(caller) // Strings and a bool always encode.
 	return &Client{link: c.link, caller: base64.RawURLEncoding.EncodeToString(encoded)}
 }
 
@@ -81,7 +81,7 @@ func (c *Client) Stream(ctx context.Context, method, path string, body any) (io.
 	var payload bytes.Buffer
 	if body != nil {
 		encoder := json.NewEncoder(&payload)
-		encoder.SetEscapeHTML(false) // or markup would grow sixfold, past what the daemon reads
+		encoder.SetEscapeHTML(false) // Escaped markup is six times as long, and could pass the daemon's limit.
 		if err := encoder.Encode(body); err != nil {
 			return nil, api.Errorf(api.InvalidInput, "the request cannot be sent: %v", err)
 		}
@@ -106,12 +106,12 @@ func (c *Client) send(ctx context.Context, method, path string, payload []byte) 
 		untouched := errors.Is(err, errNoDaemon) ||
 			err == nil && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusServiceUnavailable)
 		if !untouched || c.token != "" || time.Now().After(deadline) {
-			return accepted(ctx, response, err)
+			return successBody(ctx, response, err)
 		}
 		if err == nil {
 			_ = response.Body.Close()
 		}
-		c.forget(credential)
+		c.forgetKey(credential)
 		if err := pause(ctx); err != nil {
 			return nil, err
 		}
@@ -128,8 +128,8 @@ func (c *Client) request(ctx context.Context, method, path, credential string, p
 	return c.http.Do(request)
 }
 
-// accepted returns the body of a successful response, and the refusal in any other.
-func accepted(ctx context.Context, response *http.Response, err error) (io.ReadCloser, error) {
+// successBody returns the body of a successful response, and the refusal in any other.
+func successBody(ctx context.Context, response *http.Response, err error) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, lost(ctx, err)
 	}

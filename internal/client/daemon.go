@@ -42,9 +42,9 @@ func (c *Client) shutdown(ctx context.Context, hello api.Hello, request api.Shut
 		}
 		credential = hello.Key
 	}
-	payload, _ := json.Marshal(request) // one bool cannot fail
+	payload, _ := json.Marshal(request) // A bool always encodes.
 	response, err := c.request(ctx, http.MethodPost, "/v1/shutdown", credential, payload)
-	body, err := accepted(ctx, response, err)
+	body, err := successBody(ctx, response, err)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *Client) shutdown(ctx context.Context, hello api.Hello, request api.Shut
 	return nil
 }
 
-// daemonGone reports whether the lock that a daemon holds for life is free.
+// daemonGone reports whether no daemon holds the lock.
 func (c *Client) daemonGone() bool {
 	lock := flock.New(c.paths.DaemonLock())
 	defer func() { _ = lock.Close() }()
@@ -124,7 +124,7 @@ func (c *Client) startUnderLock(ctx context.Context) (*api.Hello, error) {
 	}
 }
 
-// spawn starts a detached daemon. The channel says why, if it refuses to serve.
+// spawn starts a detached daemon. If it exits, the channel gets its error, or nil.
 func (c *Client) spawn() (<-chan error, error) {
 	program, err := ownProgram()
 	if err != nil {
@@ -147,7 +147,7 @@ func (c *Client) spawn() (<-chan error, error) {
 	exited := make(chan error, 1)
 	go func() {
 		if daemon.Wait() == nil || !daemon.ProcessState.Exited() {
-			exited <- nil // stopped or killed, so worth another start
+			exited <- nil // It was stopped or killed, so another start may work.
 			return
 		}
 		said, _ := os.ReadFile(path)

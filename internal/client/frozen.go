@@ -40,7 +40,7 @@ func (c *Client) greet(ctx context.Context, timeout time.Duration) (*api.Hello, 
 	defer cancel()
 	var hello api.Hello
 	response, err := c.request(limited, http.MethodGet, "/v1/hello", "", nil)
-	body, err := accepted(limited, response, err)
+	body, err := successBody(limited, response, err)
 	switch {
 	case err == nil && decode(limited, body, &hello) == nil:
 		return &hello, nil

@@ -16,7 +16,7 @@ import (
 	"legate/internal/config/document"
 )
 
-// checker finishes a decoded Config, and keeps the first fault that it finds.
+// checker validates a decoded Config and expands its paths. It keeps the first error that it finds.
 type checker struct {
 	paths  Paths
 	layers []*yaml.Node

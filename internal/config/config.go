@@ -69,7 +69,7 @@ type Limits struct {
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 }
 
-// DefaultLimits apply where config.yaml is silent.
+// DefaultLimits apply where config.yaml sets none.
 var DefaultLimits = Limits{
 	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50,
 	Timeout: 30 * time.Minute, IdleTimeout: 10 * time.Minute,

@@ -134,7 +134,7 @@ func parse(paths Paths, data []byte) (*file, error) {
 	return parsed, nil
 }
 
-// build lays each node over the defaults in turn.
+// build applies each layer to the defaults, in order.
 func build(paths Paths, layers ...*yaml.Node) (*Config, error) {
 	config := &Config{Limits: DefaultLimits, Sandbox: "auto"}
 	for _, layer := range layers {

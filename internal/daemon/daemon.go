@@ -29,10 +29,10 @@ import (
 )
 
 const (
-	// lockPatience outlasts a client's glance at the lock.
-	lockPatience = 2 * time.Second
-	// closePatience is how long the last replies may take.
-	closePatience = 2 * time.Second
+	// lockTimeout is longer than a client holds the lock to look for a daemon.
+	lockTimeout = 2 * time.Second
+	// closeTimeout is how long the last replies may take.
+	closeTimeout = 2 * time.Second
 )
 
 type server struct {
@@ -58,10 +58,10 @@ type server struct {
 	dashboard *web.Gate
 }
 
-// Serve runs the daemon until ctx ends, it is told to stop, or it has long had
-// nothing to do. Running turns are stopped and stored before it returns.
+// Serve runs the daemon until ctx ends, it is told to stop, or it has been idle
+// for idleExit. Running turns are stopped and stored before it returns.
 func Serve(ctx context.Context, paths config.Paths) error {
-	unlock, err := claimState(ctx, paths)
+	unlock, err := lockState(ctx, paths)
 	if err != nil {
 		return err
 	}
@@ -101,11 +101,11 @@ func Serve(ctx context.Context, paths config.Paths) error {
 	}()
 	s.log.Info("started", "component", "daemon", "operation", "start", "version", s.hello.Version, "pid", s.hello.PID)
 
-	s.tend(ctx)
+	s.awaitIdleExit(ctx)
 	s.stop(false)
 	s.engine.Drain()
 	endStreams()
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closePatience)
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	if front.Shutdown(closing) != nil {
 		_ = front.Close() // a reader has stalled
@@ -114,13 +114,13 @@ func Serve(ctx context.Context, paths config.Paths) error {
 	return s.engine.Close()
 }
 
-// claimState makes this process the only daemon of a private state folder.
-func claimState(ctx context.Context, paths config.Paths) (unlock func(), err error) {
+// lockState makes this process the only daemon of a private state folder.
+func lockState(ctx context.Context, paths config.Paths) (unlock func(), err error) {
 	if err := os.MkdirAll(paths.State, 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(paths.DaemonLock())
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	if _, err := lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another daemon uses %s: `legate daemon stop` ends it", paths.State)
@@ -143,7 +143,7 @@ func claimState(ctx context.Context, paths config.Paths) (unlock func(), err err
 
 // listen replaces the socket of a dead daemon, which is safe under the lock.
 func listen(socket string) (listener *net.UnixListener, err error) {
-	_ = os.Remove(socket) // if it stays, listening says why
+	_ = os.Remove(socket) // If this fails, so does ListenUnix, with the cause.
 	err = client.WithShortPath(socket, func(address string) error {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
 		return err
@@ -151,6 +151,6 @@ func listen(socket string) (listener *net.UnixListener, err error) {
 	if err != nil {
 		return nil, err
 	}
-	listener.SetUnlinkOnClose(false) // its short name has lapsed
+	listener.SetUnlinkOnClose(false) // It may have been bound through a temporary path, now gone.
 	return listener, os.Chmod(socket, 0o600)
 }

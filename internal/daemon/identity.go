@@ -20,7 +20,7 @@ import (
 	"legate/internal/engine"
 )
 
-// keyLifetime is how long a proven key stays good unused. Its client then proves another.
+// keyLifetime is how long a proven key stays valid without use. Its client then proves a new one.
 const keyLifetime = time.Minute
 
 // identity is who made a request.
@@ -43,7 +43,7 @@ func identityOf(r *http.Request) identity {
 // peer is the process at the other end of a connection.
 type peer struct {
 	pid int
-	// inChild walks the process tree once, since no process can join a child's later.
+	// inChild reports whether the process belongs to a child. The answer cannot change, so it is cached.
 	inChild func() bool
 }
 
@@ -135,7 +135,7 @@ type keys struct {
 	swept time.Time
 }
 
-// accept reports whether the key is proven, now by its file in the folder or earlier.
+// accept reports whether the key was proven earlier, or is now by its file in the folder.
 func (k *keys) accept(key, proofs string) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()

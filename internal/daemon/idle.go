@@ -8,18 +8,18 @@ import (
 )
 
 const (
-	tendInterval = 500 * time.Millisecond
+	idleInterval = 500 * time.Millisecond
 	// idleExit is how long the daemon stays with no turn, process or request.
 	idleExit = 10 * time.Minute
-	// sweeps is how many collections it takes to empty Go's pools of buffers.
-	sweeps = 2
+	// collections is how many collections it takes to empty Go's pools of buffers.
+	collections = 2
 )
 
-// tend gives memory back when work ends, and returns when the daemon should exit.
-func (s *server) tend(ctx context.Context) {
-	ticker := time.NewTicker(tendInterval)
+// awaitIdleExit returns memory to the system when work ends, and returns when the daemon should exit.
+func (s *server) awaitIdleExit(ctx context.Context) {
+	ticker := time.NewTicker(idleInterval)
 	defer ticker.Stop()
-	lastWork, owed := time.Now(), 0
+	lastWork, collectionsDue := time.Now(), 0
 	for {
 		select {
 		case <-ctx.Done():
@@ -35,11 +35,11 @@ func (s *server) tend(ctx context.Context) {
 		s.mu.Lock()
 		requests, lastActive := s.requests, s.lastActive
 		s.mu.Unlock()
-		if turns > 0 || time.Since(lastActive) < tendInterval {
-			owed = sweeps
+		if turns > 0 || time.Since(lastActive) < idleInterval {
+			collectionsDue = collections
 		}
-		if turns == 0 && time.Since(lastActive) > tendInterval/2 {
-			for ; owed > 0; owed-- {
+		if turns == 0 && time.Since(lastActive) > idleInterval/2 {
+			for ; collectionsDue > 0; collectionsDue-- {
 				debug.FreeOSMemory()
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// maxLog is the size at which the log moves aside, over the one before it.
+// maxLog is the size at which the log is renamed, replacing the previous one.
 const maxLog = 4 << 20
 
 // logFile appends to the daemon's diagnostics.

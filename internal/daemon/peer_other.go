@@ -4,5 +4,5 @@ package daemon
 
 import "net"
 
-// peerPID is zero here, so a token is good from any process.
+// peerPID is not known on this platform, so a token is valid from any process.
 func peerPID(net.Conn) int { return 0 }

@@ -28,7 +28,7 @@ func handle[In, Out any](serve func(r *http.Request, who identity, body In) (Out
 	}
 }
 
-// none is the body of a request or reply that has nothing to say.
+// none is the body of a request or reply that has no fields.
 type none struct{}
 
 func readBody[T any](w http.ResponseWriter, r *http.Request) (body T, err error) {
@@ -71,10 +71,10 @@ func reply(w http.ResponseWriter, value any, err error) {
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // the caller has gone
+	_ = json.NewEncoder(w).Encode(value) // It fails only if the caller has gone.
 }
 
-// lineStream is a reply of JSON lines. Until the first, it can still be a refusal.
+// lineStream is a reply of JSON lines. Until the first is written, a refusal can be sent in its place.
 type lineStream struct {
 	w       http.ResponseWriter
 	started bool
@@ -102,7 +102,7 @@ func (l *lineStream) send(value any) error {
 	return errors.Join(l.write(value), l.flush())
 }
 
-// end cuts the connection after a failure, so that no reader takes the stream for whole.
+// end cuts the connection after a failure, so that no reader mistakes the stream for complete.
 func (l *lineStream) end(err error) {
 	switch {
 	case err == nil:

@@ -17,12 +17,12 @@ type Command struct {
 	// Aside is what the program reads from descriptor 3, which keeps it out of
 	// argv and the environment. Windows has no such thing.
 	Aside []byte
-	// Supervisor is set when the program only watches over the real one, which
-	// would die with it at once. It is spared the gentle signal.
+	// Supervisor is set for a wrapper, such as bubblewrap, whose exit kills the
+	// real program at once. It gets no SIGTERM, so that the program can end cleanly.
 	Supervisor bool
 }
 
-// Launcher starts a command with whatever confinement its maker chose.
+// Launcher starts a command in a child's sandbox or in none.
 type Launcher func(Command) (Process, error)
 
 // Process is a running tree. When its first process exits, the rest are ended,
@@ -38,8 +38,8 @@ type Process interface {
 	Done() <-chan struct{}
 	// Err says how the first process ended, once Done: nil for exit status 0.
 	Err() error
-	// Close ends the tree, gently first, and returns when it is gone, within
-	// five seconds. It frees the pipes, and may be called again.
+	// Close ends the tree, by SIGTERM and then SIGKILL, and returns when it is gone,
+	// within five seconds. It frees the pipes, and may be called again.
 	Close()
 }
 

@@ -15,7 +15,7 @@ func firstAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid
 // survivors lists what is left of the keeper's tree, as arguments for kill.
 func survivors(first int) []int { return []int{-first} }
 
-// anyLeft is asked once the keeper has no children.
+// anyLeft reports whether the tree still has processes, once the keeper has no children.
 func anyLeft(first int) bool { return syscall.Kill(-first, 0) == nil }
 
 // parentOf returns 0 for a process that is gone.

@@ -36,7 +36,7 @@ func descendants(ancestor int, children func(pid int) []int) []int {
 	found, seen := []int{ancestor}, map[int]bool{ancestor: true}
 	for i := 0; i < len(found); i++ {
 		for _, child := range children(found[i]) {
-			if !seen[child] { // An orphan moves, and may be met twice.
+			if !seen[child] { // An orphan changes its parent, and may be listed twice.
 				found, seen[child] = append(found, child), true
 			}
 		}
@@ -72,7 +72,7 @@ func searchedChildren() func(pid int) []int {
 	return func(pid int) []int { return children[pid] }
 }
 
-// anyLeft is asked once the keeper has no children, which here means no tree.
+// anyLeft is called once the keeper has no children. On Linux it adopts every orphan, so none is left.
 func anyLeft(int) bool { return false }
 
 // parentOf returns 0 for a process that is gone.

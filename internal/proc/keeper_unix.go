@@ -16,14 +16,14 @@ import (
 )
 
 // A keeper is this program run under keeperName. It reads a Command from its
-// lifeline, and ends the tree when that pipe closes, as it does however its
-// maker dies. It reports a startReport, and at last a syscall.WaitStatus.
+// control pipe. It ends the tree when that pipe closes, which happens however its
+// parent dies. It reports a startReport, and at the end a syscall.WaitStatus.
 const (
 	keeperName = "legate-keeper"
-	lifelineFD = 3
+	controlFD  = 3
 	reportsFD  = 4
-	// sweepEvery is how often an ending tree is searched for what is left.
-	sweepEvery = 50 * time.Millisecond
+	// listInterval is how often an ending tree is searched for what is left.
+	listInterval = 50 * time.Millisecond
 )
 
 type startReport struct {
@@ -41,16 +41,16 @@ func RunKeeper() {
 		keeperReady.Store(true)
 		return
 	}
-	runtime.LockOSThread() // a death signal is tied to the thread that forked
-	withholdDescriptors()
-	keep(os.NewFile(lifelineFD, "lifeline"), gob.NewEncoder(os.NewFile(reportsFD, "reports")))
+	runtime.LockOSThread() // Pdeathsig fires when the thread that forked exits.
+	closeDescriptorsOnExec()
+	keep(os.NewFile(controlFD, "control"), gob.NewEncoder(os.NewFile(reportsFD, "reports")))
 	syscall.Exit(0) // os.Exit would linger under the race detector
 }
 
-// withholdDescriptors keeps from the command the keeper's pipes, and any file
-// that the daemon inherited: an open file is writable whatever the sandbox says.
-func withholdDescriptors() {
-	syscall.CloseOnExec(lifelineFD)
+// closeDescriptorsOnExec stops the command from inheriting the keeper's pipes, or any
+// file that the daemon inherited: an open file is writable whatever the sandbox says.
+func closeDescriptorsOnExec() {
+	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(reportsFD)
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
@@ -62,18 +62,18 @@ func withholdDescriptors() {
 
 // kept is a tree as its keeper sees it.
 type kept struct {
-	first      int
-	spareFirst bool
-	status     atomic.Uint32
+	first     int
+	skipFirst bool
+	status    atomic.Uint32
 	// firstGone is closed when the first process has ended, and allGone after it.
 	firstGone, allGone chan struct{}
 }
 
-func keep(lifeline *os.File, reports *gob.Encoder) {
-	told := make(chan os.Signal, 1)
-	signal.Notify(told, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+func keep(control *os.File, reports *gob.Encoder) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	var command Command
-	if gob.NewDecoder(lifeline).Decode(&command) != nil {
+	if gob.NewDecoder(control).Decode(&command) != nil {
 		return
 	}
 	first, err := spawn(command)
@@ -84,18 +84,18 @@ func keep(lifeline *os.File, reports *gob.Encoder) {
 	closeAll(os.Stdin, os.Stdout)
 	_ = reports.Encode(startReport{PID: first})
 
-	k := &kept{first: first, spareFirst: command.Supervisor, firstGone: make(chan struct{}), allGone: make(chan struct{})}
+	k := &kept{first: first, skipFirst: command.Supervisor, firstGone: make(chan struct{}), allGone: make(chan struct{})}
 	k.status.Store(uint32(syscall.SIGKILL))
 	go k.reap()
 	cut := make(chan struct{})
 	go func() {
 		defer close(cut)
-		_, _ = io.Copy(io.Discard, lifeline)
+		_, _ = io.Copy(io.Discard, control)
 	}()
 	select {
 	case <-k.firstGone:
 	case <-cut:
-	case <-told:
+	case <-signals:
 	}
 	k.endTree()
 	_ = reports.Encode(syscall.WaitStatus(k.status.Load()))
@@ -134,26 +134,26 @@ func (k *kept) reap() {
 			close(k.firstGone)
 		case err == nil || errors.Is(err, syscall.EINTR):
 		case anyLeft(k.first):
-			time.Sleep(sweepEvery)
+			time.Sleep(listInterval)
 		default:
 			return
 		}
 	}
 }
 
-// endTree asks each process once to end, and after the grace kills what is
-// left. It sweeps again and again, since a process may fork in between.
+// endTree sends each process SIGTERM once, and after killDelay SIGKILL to what
+// is left. It lists the tree repeatedly, since a process may fork meanwhile.
 func (k *kept) endTree() {
-	asked := map[int]bool{k.first: k.spareFirst}
-	for began := time.Now(); time.Since(began) < patience; {
-		runtime.Gosched() // most trees are already gone, and need no sweep
+	asked := map[int]bool{k.first: k.skipFirst}
+	for began := time.Now(); time.Since(began) < endTimeout; {
+		runtime.Gosched() // Most trees are already gone, and need no listing.
 		select {
 		case <-k.allGone:
 			return
 		default:
 		}
 		for _, pid := range survivors(k.first) {
-			if time.Since(began) >= grace {
+			if time.Since(began) >= killDelay {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			} else if !asked[pid] {
 				asked[pid] = true
@@ -163,7 +163,7 @@ func (k *kept) endTree() {
 		select {
 		case <-k.allGone:
 			return
-		case <-time.After(sweepEvery):
+		case <-time.After(listInterval):
 		}
 	}
 	for _, pid := range survivors(k.first) {

@@ -13,8 +13,8 @@ import (
 const (
 	// stderrKept is how much of a tree's stderr is remembered.
 	stderrKept = 8 << 10
-	// linger is how long an empty pipe may stay open after its tree is gone.
-	linger = 500 * time.Millisecond
+	// drainTimeout is how long an empty pipe may stay open after its tree is gone.
+	drainTimeout = 500 * time.Millisecond
 )
 
 // stdio is one side of a process's three pipes.
@@ -40,24 +40,24 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// outlet reads a tree's output. It reaches its end even if the pipe was handed
+// outputReader reads a tree's output. It reaches its end even if the pipe was handed
 // to a process outside the tree, as ssh does with a shared connection.
-type outlet struct {
+type outputReader struct {
 	file     *os.File
 	draining atomic.Bool
 }
 
-// drain says that the tree is gone, and wakes a blocked Read.
-func (o *outlet) drain() {
+// drain is called when the tree is gone. It wakes a blocked Read.
+func (o *outputReader) drain() {
 	_ = o.file.SetReadDeadline(time.Now())
 	o.draining.Store(true)
 }
 
-func (o *outlet) Read(buffer []byte) (int, error) {
+func (o *outputReader) Read(buffer []byte) (int, error) {
 	for {
 		last := o.draining.Load()
 		if last {
-			_ = o.file.SetReadDeadline(time.Now().Add(linger))
+			_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
 		}
 		n, err := o.file.Read(buffer)
 		expired := errors.Is(err, os.ErrDeadlineExceeded)

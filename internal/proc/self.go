@@ -56,7 +56,7 @@ func Pin(dir string) error {
 		}
 	}
 	pinned.Store(&path)
-	return succeed(dir)
+	return awaitOldKeepers(dir)
 }
 
 func replaceWithImage(path string, running os.FileInfo) error {
@@ -70,7 +70,7 @@ func replaceWithImage(path string, running os.FileInfo) error {
 	return os.Rename(draft, path)
 }
 
-// linkImage saves the copy where the program's file still exists on the same disk.
+// linkImage makes a hard link in place of a copy, if the program's file still exists on the same disk.
 func linkImage(path string, running os.FileInfo) bool {
 	original, err := filepath.EvalSymlinks(Image())
 	if err != nil {

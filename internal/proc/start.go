@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// grace is how long a tree has between the gentle signal and the final one.
-	grace = 2 * time.Second
-	// patience bounds the whole ending, since a process of another user cannot be killed.
-	patience = 4 * time.Second
+	// killDelay is how long a tree has between SIGTERM and SIGKILL.
+	killDelay = 2 * time.Second
+	// endTimeout bounds the wait for a tree to end, since a process of another user cannot be killed.
+	endTimeout = 4 * time.Second
 )
 
 // Start runs a command, unconfined, as a tree that cannot outlive this process.
@@ -41,7 +41,7 @@ func StartPrepared(prepare func() (Command, error)) (Process, error) {
 	}
 	p := &process{
 		tree: running, pipes: ours, done: make(chan struct{}),
-		stdout: &outlet{file: ours.out},
+		stdout: &outputReader{file: ours.out},
 	}
 	go p.watch()
 	return p, nil
@@ -132,19 +132,19 @@ func Output(ctx context.Context, launch Launcher, command Command, input []byte)
 	return output, err
 }
 
-// tree is a platform's hold on a process and its descendants.
+// tree is a process and its descendants, as each platform controls them.
 type tree struct {
 	pid int
 	// wait blocks until all are gone, and says how the first ended.
 	wait func() error
-	// end starts their ending. It is called at most once.
+	// end tells them to end, and does not wait. It is called at most once.
 	end func()
 }
 
 type process struct {
 	tree    tree
 	pipes   stdio
-	stdout  *outlet
+	stdout  *outputReader
 	stderr  tail
 	done    chan struct{}
 	err     error
@@ -152,7 +152,7 @@ type process struct {
 }
 
 func (p *process) watch() {
-	stderr, copied := &outlet{file: p.pipes.err}, make(chan struct{})
+	stderr, copied := &outputReader{file: p.pipes.err}, make(chan struct{})
 	go func() {
 		defer close(copied)
 		_, _ = io.Copy(&p.stderr, stderr)
@@ -162,7 +162,7 @@ func (p *process) watch() {
 	stderr.drain()
 	select {
 	case <-copied:
-	case <-time.After(linger):
+	case <-time.After(drainTimeout):
 	}
 	close(p.done)
 }

@@ -43,10 +43,10 @@ func act(part string, args []string) error {
 	case "fail":
 		return errors.New(strings.Repeat("x", 1<<20) + "last words")
 	case "polite":
-		told := make(chan os.Signal, 1)
-		signal.Notify(told, syscall.SIGTERM)
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, syscall.SIGTERM)
 		fmt.Println(os.Getpid())
-		<-told
+		<-signals
 		return os.WriteFile(args[0], nil, 0o600)
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM)
@@ -239,7 +239,7 @@ func TestStdoutEndsThoughAStrangerHoldsIt(t *testing.T) {
 	reader, writer, _ := os.Pipe()
 	defer closeAll(reader, writer)
 	_, _ = writer.WriteString("last")
-	out := &outlet{file: reader}
+	out := &outputReader{file: reader}
 	go out.drain()
 	if text, err := io.ReadAll(out); string(text) != "last" || err != nil {
 		t.Fatal(string(text), err)

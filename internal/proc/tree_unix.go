@@ -12,10 +12,10 @@ import (
 	"syscall"
 )
 
-// keeper is its maker's end of a keeper process.
+// keeper is the parent's handle on a keeper process.
 type keeper struct {
-	process           *exec.Cmd
-	lifeline, reports *os.File
+	process          *exec.Cmd
+	control, reports *os.File
 }
 
 // newKeeper returns without waiting for the keeper to be ready.
@@ -23,32 +23,32 @@ func newKeeper(pipes stdio) (keeper, error) {
 	if !keeperReady.Load() { // A test binary would run its own suite again.
 		return keeper{}, errors.New("main or TestMain must first call proc.RunKeeper, or sandbox.RunHelper")
 	}
-	theirLifeline, lifeline, err := os.Pipe()
+	theirControl, control, err := os.Pipe()
 	if err != nil {
 		return keeper{}, err
 	}
 	reports, theirReports, err := os.Pipe()
 	if err != nil {
-		closeAll(theirLifeline, lifeline)
+		closeAll(theirControl, control)
 		return keeper{}, err
 	}
-	defer closeAll(theirLifeline, theirReports)
+	defer closeAll(theirControl, theirReports)
 	process := &exec.Cmd{
 		Path: Image(), Args: []string{keeperName}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
 		Stdin: pipes.in, Stdout: pipes.out, Stderr: pipes.err,
-		ExtraFiles:  []*os.File{theirLifeline, theirReports, legacy.Load()},
+		ExtraFiles:  []*os.File{theirControl, theirReports, keepersLock.Load()},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := process.Start(); err != nil {
-		closeAll(lifeline, reports)
+		closeAll(control, reports)
 		return keeper{}, err
 	}
-	return keeper{process, lifeline, reports}, nil
+	return keeper{process, control, reports}, nil
 }
 
 // dismiss ends a keeper that has no tree.
 func (k keeper) dismiss() {
-	closeAll(k.lifeline, k.reports)
+	closeAll(k.control, k.reports)
 	_ = k.process.Wait()
 }
 
@@ -56,7 +56,7 @@ func (k keeper) dismiss() {
 func (k keeper) start(command Command) (tree, error) {
 	var started startReport
 	decoder := gob.NewDecoder(k.reports)
-	err := gob.NewEncoder(k.lifeline).Encode(command)
+	err := gob.NewEncoder(k.control).Encode(command)
 	if err == nil {
 		err = decoder.Decode(&started)
 	}
@@ -70,7 +70,7 @@ func (k keeper) start(command Command) (tree, error) {
 	}
 
 	wait := func() error {
-		defer closeAll(k.lifeline, k.reports)
+		defer closeAll(k.control, k.reports)
 		var status syscall.WaitStatus
 		unreported := decoder.Decode(&status)
 		lost := k.process.Wait()
@@ -80,7 +80,7 @@ func (k keeper) start(command Command) (tree, error) {
 		}
 		return exitError(status)
 	}
-	return tree{pid: k.process.Process.Pid, wait: wait, end: func() { closeAll(k.lifeline) }}, nil
+	return tree{pid: k.process.Process.Pid, wait: wait, end: func() { closeAll(k.control) }}, nil
 }
 
 func exitError(status syscall.WaitStatus) error {

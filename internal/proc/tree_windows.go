@@ -42,7 +42,7 @@ func (k keeper) start(command Command) (tree, error) {
 		kill()
 		return tree{}, err
 	}
-	if err := enrol(job, first.Process.Pid); err != nil {
+	if err := addToJob(job, first.Process.Pid); err != nil {
 		kill()
 		_ = first.Process.Kill()
 		_ = first.Wait()
@@ -56,8 +56,8 @@ func (k keeper) start(command Command) (tree, error) {
 		}
 		return err
 	}
-	// The only gentle way here is the end of stdin, which Close brings about.
-	return tree{pid: first.Process.Pid, wait: wait, end: func() { time.AfterFunc(grace, kill) }}, nil
+	// Windows has no SIGTERM. Close ends stdin, which gives the program its chance to exit.
+	return tree{pid: first.Process.Pid, wait: wait, end: func() { time.AfterFunc(killDelay, kill) }}, nil
 }
 
 func newJob() (windows.Handle, error) {
@@ -75,8 +75,8 @@ func newJob() (windows.Handle, error) {
 	return job, err
 }
 
-// enrol puts a suspended process in the job, and lets it run.
-func enrol(job windows.Handle, pid int) error {
+// addToJob puts a suspended process in the job, and lets it run.
+func addToJob(job windows.Handle, pid int) error {
 	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
 	handle, err := windows.OpenProcess(access, false, uint32(pid))
 	if err != nil {
@@ -108,5 +108,5 @@ func parentOf(pid int) int {
 	return int(info.InheritedFromUniqueProcessId)
 }
 
-// succeed has nothing to wait for: a job's processes die with its last handle.
-func succeed(string) error { return nil }
+// awaitOldKeepers has nothing to wait for: a job's processes die with its last handle.
+func awaitOldKeepers(string) error { return nil }
