@@ -107,7 +107,7 @@ func TestAMessageSteersTheRunningTurn(t *testing.T) {
 		w.Eventually("the model's request", func() bool { return w.Model.Last("Sail north") != nil })
 		w.Result("send", child.ID, "--now", "--background", "Turn east")
 		close(release)
-		if result := w.Done("wait", child.ID); result.Turn != 1 || result.Text != "Going east." {
+		if result := w.Done("wait", child.ID); result.Turn != 1 || result.Text != "Going north.\n\nGoing east." {
 			t.Errorf("got %+v", result)
 		}
 	})

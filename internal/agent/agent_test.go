@@ -260,7 +260,7 @@ func TestAMessageJoinsTheRunningTurn(t *testing.T) {
 		}
 		return scripted.Reply{Text: "Hello."}
 	}, scripted.Say("Bonjour."))
-	if got := c.say("Greet"); got != "Bonjour." || !c.last().Said(scripted.User, "In French") {
+	if got := c.say("Greet"); got != "Hello.\n\nBonjour." || !c.last().Said(scripted.User, "In French") {
 		t.Errorf("answer %q to %s", got, c.last().Body)
 	}
 	if err := c.conversation.Steer(t.Context(), driver.Input{Text: "Late"}); err == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -95,7 +96,7 @@ func TestACallInATruncatedReplyDoesNotRun(t *testing.T) {
 			Reasoning: "Hm.", Text: "I will", Truncated: true, Calls: []scripted.Call{{Name: "bash", Args: args{"command": "rm -r build"}}},
 		}), scripted.Say("Done."))
 		outcome, err := c.try("Go")
-		if want := (driver.Outcome{Text: "I will", StopReason: api.MaxTokens}); outcome != want || err != nil || len(c.seen(api.EventToolCall)) > 0 {
+		if want := (driver.Outcome{Text: "I will", StopReason: api.MaxTokens}); !reflect.DeepEqual(outcome, want) || err != nil || len(c.seen(api.EventToolCall)) > 0 {
 			t.Errorf("got %+v, %v after %+v", outcome, err, c.events)
 		}
 		c.say("Go on")
@@ -124,7 +125,7 @@ func TestARefusalEndsTheTurnAsOne(t *testing.T) {
 		defer server.Close()
 		c := newChild(t, protocol, scripted.Hang)
 		c.config.BaseURL = server.URL
-		if outcome, err := c.try("Go"); outcome != (driver.Outcome{Text: "No.", StopReason: api.Refused}) || err != nil {
+		if outcome, err := c.try("Go"); !reflect.DeepEqual(outcome, driver.Outcome{Text: "No.", StopReason: api.Refused}) || err != nil {
 			t.Errorf("got %+v, %v", outcome, err)
 		}
 	})

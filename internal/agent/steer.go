@@ -1,6 +1,9 @@
 package agent
 
-import "legate/internal/agent/model"
+import (
+	"legate/internal/agent/model"
+	"legate/internal/api"
+)
 
 // steer adds a message to the running turn, and reports whether it did. A
 // command is not for the model, and needs a turn of its own.
@@ -24,6 +27,7 @@ func (s *session) admitSteered() error {
 		if err := s.history.Append(s.steered[0]); err != nil {
 			return err
 		}
+		s.client.emit(api.Event{Kind: api.EventMessage})
 	}
 	return nil
 }

@@ -36,10 +36,14 @@ func (s *session) run(ctx context.Context, message model.Message) (api.StopReaso
 }
 
 func (s *session) respond(ctx context.Context, message model.Message) (api.StopReason, error) {
-	if focus, ok := compactCommand(message.Text); ok {
+	// A conversation's first message is a task, whatever it starts with.
+	focus, compacts := compactCommand(message.Text)
+	compacts = compacts && len(s.history.Messages()) > 0
+	s.setSteerable(!compacts)
+	s.client.emit(api.Event{Kind: api.EventMessage})
+	if compacts {
 		return api.EndTurn, s.compactOnDemand(ctx, focus)
 	}
-	s.setSteerable(true)
 	// A message that is sent again after a failure is already there, unanswered.
 	message.Text = s.secrets.Redact(message.Text)
 	if past := s.history.Messages(); len(past) == 0 || !reflect.DeepEqual(past[len(past)-1], message) {

@@ -33,6 +33,8 @@ const (
 	AgentError           Code = "AGENT_ERROR"
 	Interrupted          Code = "INTERRUPTED"
 	OutputInvalid        Code = "OUTPUT_INVALID"
+	// ContextFull means that the conversation no longer fits the model's context window.
+	ContextFull Code = "CONTEXT_FULL"
 	// Conflict means that a worktree's changes do not apply to the caller's files.
 	Conflict Code = "CONFLICT"
 	// Internal is a fault of legate or of its machine, such as a full disk.

@@ -20,18 +20,43 @@ type wording struct {
 	pattern *regexp.Regexp
 }
 
+func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
+
+// fullContext matches the refusal of a request that is too long for the model.
+var fullContext = sync.OnceValue(func() *regexp.Regexp {
+	return anyOf(
+		`context (length|window|size|limit|overflow)`, // OpenAI, DeepSeek, Mistral, MiniMax, OpenRouter, llama.cpp, LM Studio
+		`(prompt|input|conversation) (is )?too long`,  // Anthropic, Bedrock, Ollama
+		`(input|prompt) token count .{0,30}exceeds`,   // Gemini, Copilot
+		`input tokens exceed`, `reduce the length`,    // OpenAI, Groq
+		`maximum (prompt|model|input) length`,                 // xAI, vLLM
+		`too many (input )?tokens($|[.:])`,                    // Cohere, Bedrock
+		`exceeded model token limit`,                          // Kimi
+		`range of input length`, `input length .{0,30}exceed`, // Qwen, CodeBuddy
+		`prompt exceeds max length`, `上下文.{0,10}(超|过长)|(输入|prompt ?)(内容|长度)?(过长|超长)`, // GLM
+	)
+})
+
+// IsContextFull reports whether a provider's error says that the request is too long for the model.
+func IsContextFull(text string) bool { return fullContext().MatchString(plain(text)) }
+
+// plain is the form of a text on which the wordings are tried.
+func plain(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", " ") }
+
 // wordings are tried in order, on lower-case text with "_" as a space.
 var wordings = sync.OnceValue(func() []wording {
-	anyOf := func(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 	return []wording{
-		// These mention a limit or a quota, but waiting does not lift them.
-		{api.AgentError, anyOf(`context (length|window|limit)`, `(prompt|input) is too long`, `disk quota`)},
+		// This mentions a quota, but waiting does not lift it.
+		{api.AgentError, anyOf(`disk quota`)},
+		{api.ContextFull, fullContext()},
 		{api.RateLimited, anyOf(
-			`rate[ -]?limit`, `too many requests`, `resource (has been )?exhausted`, `throttl(ed|ing)`,
+			`rate[ -]?limit`, `too many (requests|tokens, please wait)`, `resource (has been )?exhausted`, `throttl(ed|ing)`,
 			`(usage|weekly|daily|monthly|hour|session|spend(ing)?) ?(limit|cap)`, `(hit|reached) your .{0,30}limit`,
 			`quota ?(is |has been )?(exceeded|exhausted|reached)`, `(exceeded|exhausted|out of) .{0,40}(quota|credits?|usage|capacity)`,
+			`used (all )?your .{0,40}(usage|credits|requests)`, `(credits?|allowance|budget) (is |are |has been )?(exhausted|depleted|exceeded)`,
+			`temporarily limiting requests`, `(requires?|purchase|add) more credits`, `no quota`, `arrearage`,
 			`insufficient (quota|balance|credits?|funds)`, `credit balance`, `payment required`, `billing (error|hard limit)`,
-			`限流|频率限制|请求过于频繁|余额不足|(额度|配额)(不足|已用|已耗|用尽)`)},
+			`限流|频率限制|请求过于频繁|余额不足|使用上限|(额度|配额)(不足|已用|已耗|用尽)`)},
 		{api.Auth, anyOf(
 			`unauthori[sz]ed`, `unauthenticated`, `not (logged in|signed in|authenticated)`, `(please|must) (log|sign) ?in`, `run /login`,
 			`authentication (required|fail|error)`, `login (required|expired)`, `(invalid|incorrect|missing|no) (x-)?api[ -]?key`,
@@ -44,7 +69,7 @@ var wordings = sync.OnceValue(func() []wording {
 			`\be(connrefused|connreset|notfound|timedout|ai again|hostunreach|netunreach)\b`, `socket hang up`, `fetch failed`,
 			`connection (refused|reset|error|closed|failed)`, `(unable to|cannot|failed to) connect`, `no such host`,
 			`network (error|is unreachable)`, `(request|i/o|handshake|gateway) (timed out|time-?out)`, `error sending request`,
-			`stream disconnected`, `overloaded`, `(service|temporarily) unavailable`, `bad gateway`, `internal server error`,
+			`stream disconnected`, `overloaded`, `is at capacity`, `experiencing high demand`, `(service|temporarily) unavailable`, `bad gateway`, `internal server error`,
 			`网络(错误|异常|连接失败)`)},
 	}
 })
@@ -61,7 +86,7 @@ func Classify(status int, text string) *api.Error {
 	if text == "" && status != 0 {
 		text = strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))
 	}
-	return Failure(codeOf(status, strings.ReplaceAll(strings.ToLower(text), "_", " ")), text)
+	return Failure(codeOf(status, plain(text)), text)
 }
 
 // Failure is for an error whose code the agent gave. It reads when a limit lifts.
@@ -86,6 +111,8 @@ func codeOf(status int, text string) api.Code {
 		}
 	}
 	switch {
+	case status == http.StatusRequestEntityTooLarge:
+		return api.ContextFull
 	case status == http.StatusForbidden:
 		return api.Auth
 	case status == http.StatusNotFound && strings.Contains(text, "model"):
@@ -103,14 +130,14 @@ func codeOf(status int, text string) api.Code {
 
 var errorOpening = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^[^\w"'` + "`" + `]{0,3}(api error\b ?[:(]|error: |[45]\d\d (too many requests|unauthorized)$|` +
-		`you('ve|’ve| have) (hit|reached|exceeded|exhausted) your |(claude (ai )?)?(usage|rate|weekly|\d+-hour) limit (reached|exceeded)($|[.|:,]| [·∙])|` +
-		`quota exceeded($|[.:])|credit balance is too low|(invalid api key|not logged in)($|\.| [·∙]))`)
+		`you('ve|’ve| have) (hit|reached|exceeded|exhausted|used) your |you('re|’re) out of (extra )?usage|(claude (ai )?)?(usage|rate|weekly|\d+-hour) limit (reached|exceeded)($|[.|:,]| [·∙])|` +
+		`prompt is too long$|quota exceeded($|[.:])|credit balance is too low|(invalid api key|not logged in)($|\.| [·∙]))`)
 })
 
-// Disguised returns the failure if an agent gave a provider's error as its
+// ErrorInAnswer returns the failure if an agent gave a provider's error as its
 // answer, and else nil. Only a short line that opens the way such errors do
 // counts, so an answer that talks about limits does not.
-func Disguised(answer string) *api.Error {
+func ErrorInAnswer(answer string) *api.Error {
 	answer = strings.TrimSpace(answer)
 	if len(answer) > maxFailure || strings.Contains(answer, "\n") || !errorOpening().MatchString(answer) {
 		return nil

@@ -27,6 +27,10 @@ func TestClassify(t *testing.T) {
 			{0, "Claude AI usage limit reached|1798268417"}, {0, "5-hour limit reached"}, {0, "You're out of extra usage"},
 			{0, `{"error":{"status":"RESOURCE_EXHAUSTED"}}`}, {0, "insufficient_quota"}, {0, "Insufficient Balance"},
 			{0, "exceeded retry limit, last status: 429"}, {0, "ThrottlingException"}, {0, "请求过于频繁"},
+			{0, "You've used your included Fable usage for this week"}, {0, "Your org is out of usage"},
+			{0, "Your workspace is out of credits. Add credits to continue."}, {0, "You hit your spend cap set in your workspace."},
+			{400, "Too many tokens, please wait before trying again."}, {400, "You have reached your specified API usage limits."},
+			{0, "You have exhausted your daily quota on this model."},
 		},
 		api.Auth: {
 			{401, "rate limit"}, {403, "no"}, {400, "API key not valid. Please pass a valid API key."},
@@ -39,12 +43,20 @@ func TestClassify(t *testing.T) {
 		},
 		api.Network: {
 			{503, ""}, {529, "Overloaded"}, {408, ""}, {0, "connect ECONNREFUSED 127.0.0.1:1"}, {0, "TypeError: fetch failed"},
-			{0, "stream disconnected before completion"}, {0, "API Error: 502 <html>"},
+			{0, "stream disconnected before completion"}, {0, "API Error: 502 <html>"}, {0, "Selected model is at capacity."},
 		},
 		api.AgentError: {
-			{0, ""}, {404, "no such page"}, {400, "prompt is too long: 429000 tokens"}, {0, "write: disk quota exceeded"},
+			{0, ""}, {404, "no such page"}, {0, "write: disk quota exceeded"},
 			{0, "syntax error at line 429"}, {0, "error: 4291 files"}, {0, "exit code 500.5"},
-			{400, "maximum context length exceeded; mind your usage limit"},
+		},
+		api.ContextFull: {
+			{400, "prompt is too long: 429000 tokens"}, {400, "maximum context length exceeded; mind your usage limit"}, {413, ""},
+			{0, "Codex ran out of room in the model's context window."}, {400, "Input is too long for requested model."},
+			{400, "The request exceeded model token limit: 262144"}, {400, "Range of input length should be [1, 129024]"},
+			{400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens."},
+			{500, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)."},
+			{400, "prompt token count of 140000 exceeds the limit of 128000"}, {400, "Prompt exceeds max length"},
+			{400, "Input tokens exceed the configured limit of 272000 tokens."}, {400, "the request exceeds the available context size"},
 		},
 	} {
 		for _, r := range reports {
@@ -58,25 +70,30 @@ func TestClassify(t *testing.T) {
 func TestRetryAt(t *testing.T) {
 	now := time.Date(2026, 12, 26, 10, 0, 0, 0, time.UTC)
 	for text, want := range map[string]time.Duration{
-		"Please try again in 20ms.":                    20 * time.Millisecond,
-		"Please try again in 1m20.5s":                  80500 * time.Millisecond,
-		"Try again in 4 days 2 hours and 5 minutes.":   98*time.Hour + 5*time.Minute,
-		"Your quota will reset after 22h3m1s.":         22*time.Hour + 3*time.Minute + time.Second,
-		`"retryDelay": "34s"`:                          34 * time.Second,
-		"Retry-After: 120":                             2 * time.Minute,
-		`{"resets_in_seconds":90}`:                     90 * time.Second,
-		"usage limit reached|1798282800":               time.Hour,
-		`{"resets_at":1798282800}`:                     time.Hour,
-		"access resets on 2026-12-26T12:00:00+01:00.":  time.Hour,
-		"limit · resets 3pm (Europe/Berlin)":           4 * time.Hour,
-		"or try again at 9:00 AM.":                     23 * time.Hour,
-		"try again at 12:30 PM":                        150 * time.Minute,
-		"try again at Jan 2nd, 2027 10:00 AM.":         7 * 24 * time.Hour,
-		"resets Dec 27 at 10am":                        24 * time.Hour,
-		"try again later":                              0,
-		"retry 3 more times":                           0,
-		"resets 3pm (Nowhere/Land)":                    0,
-		"try again in 99999999999999999999999999 days": 0,
+		"Please try again in 20ms.":                          20 * time.Millisecond,
+		"Please try again in 1m20.5s":                        80500 * time.Millisecond,
+		"Try again in 4 days 2 hours and 5 minutes.":         98*time.Hour + 5*time.Minute,
+		"Your quota will reset after 22h3m1s.":               22*time.Hour + 3*time.Minute + time.Second,
+		`"retryDelay": "34s"`:                                34 * time.Second,
+		"Retry-After: 120":                                   2 * time.Minute,
+		`{"resets_in_seconds":90}`:                           90 * time.Second,
+		"usage limit reached|1798282800":                     time.Hour,
+		`{"resets_at":1798282800}`:                           time.Hour,
+		"access resets on 2026-12-26T12:00:00+01:00.":        time.Hour,
+		"limit · resets 3pm (Europe/Berlin)":                 4 * time.Hour,
+		"or try again at 9:00 AM.":                           23 * time.Hour,
+		"try again at 12:30 PM":                              150 * time.Minute,
+		"try again at Jan 2nd, 2027 10:00 AM.":               7 * 24 * time.Hour,
+		"resets Dec 27 at 10am":                              24 * time.Hour,
+		"weekly limit · resets Mon 12am":                     38 * time.Hour,
+		"You will regain access on 2026-12-27 at 00:00 UTC.": 14 * time.Hour,
+		"It will reset at 2026-12-26 20:00:00 UTC+8":         2 * time.Hour,
+		"resets at 2026-12-26T09:00:00.000-02:30":            90 * time.Minute,
+		"It will reset at 2026-12-26 20:00:00":               0,
+		"try again later":                                    0,
+		"retry 3 more times":                                 0,
+		"resets 3pm (Nowhere/Land)":                          0,
+		"try again in 99999999999999999999999999 days":       0,
 	} {
 		if got := retryAt(text, now); want == 0 && !got.IsZero() || want != 0 && got.Sub(now) != want {
 			t.Errorf("retryAt(%q) = %v, want %v later", text, got, want)
@@ -95,7 +112,7 @@ func TestRetryAtReadsAnyWait(t *testing.T) {
 	})
 }
 
-func TestDisguised(t *testing.T) {
+func TestErrorInAnswer(t *testing.T) {
 	for answer, want := range map[string]api.Code{
 		"You've hit your usage limit. Try again in 2 days.": api.RateLimited,
 		"Claude AI usage limit reached|1798282800":          api.RateLimited,
@@ -108,8 +125,8 @@ func TestDisguised(t *testing.T) {
 		`"Invalid API key" is the message.`:                 "",
 		"Error: the file is missing":                        "",
 	} {
-		if got := Disguised(answer); (got == nil) != (want == "") || got != nil && got.Code != want {
-			t.Errorf("Disguised(%q) = %+v, want %q", answer, got, want)
+		if got := ErrorInAnswer(answer); (got == nil) != (want == "") || got != nil && got.Code != want {
+			t.Errorf("ErrorInAnswer(%q) = %+v, want %q", answer, got, want)
 		}
 	}
 }

@@ -83,6 +83,9 @@ type Spec struct {
 	// MCPServers are the child's only ones. DelegationServer's tools are
 	// allowed whatever Tools says.
 	MCPServers []MCPServer `json:"mcp_servers,omitempty"`
+	// Budgeted is set when a budget holds the child. Sub-agents whose tokens
+	// the agent does not report are then turned off.
+	Budgeted bool `json:"budgeted,omitempty"`
 	// Schema is the JSON Schema of the child's answers, for agents that take it at launch.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Resume continues the conversation that an api.EventConversation gave.
@@ -94,12 +97,15 @@ type Spec struct {
 // DelegationServer is the name of legate's own MCP server in a child.
 const DelegationServer = "legate"
 
-// MCPServer is a stdio server that the agent starts. Env holds secrets, so it
-// reaches the agent by its protocol or environment, never by argv or a file.
+// MCPServer is a stdio server that the agent starts, or one that it reaches at
+// a URL by streamable HTTP. Env, URL and Headers hold secrets, so they reach
+// the agent by its protocol or environment, never by argv or a file.
 type MCPServer struct {
 	Name    string            `json:"name"`
-	Command []string          `json:"command"`
+	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
 }
 
 // Input is one message.
@@ -113,9 +119,18 @@ type Input struct {
 // Outcome is how a turn ended. Its usage travels as events.
 type Outcome struct {
 	// Text is the final answer: no narration, tool output or replayed history.
-	Text       string         `json:"text"`
+	// It has several parts if the agent finished one and then went on, as after a steer.
+	Text string `json:"text"`
+	// LastPartAt is where the last of those parts starts in Text.
+	LastPartAt int            `json:"last_part_at,omitempty"`
 	StopReason api.StopReason `json:"stop_reason"`
+	// Unread holds, in order, the messages that Steer accepted and the agent
+	// never read. They are not in its conversation, so they can be sent again.
+	Unread []Input `json:"unread,omitempty"`
 }
+
+// LastPart returns the last part of the answer, to which a schema applies.
+func (o Outcome) LastPart() string { return o.Text[min(o.LastPartAt, len(o.Text)):] }
 
 // Conversation is an open conversation. One Run is active at a time; the other
 // methods may be called at any moment.
@@ -126,7 +141,8 @@ type Conversation interface {
 	// and returns api.Aborted and no error within two seconds. It does not use
 	// observer after it returns.
 	Run(ctx context.Context, input Input, observer Observer) (Outcome, error)
-	// Steer adds a message to the running turn, or returns ErrCannotSteer.
+	// Steer adds a message to the running turn, or returns ErrCannotSteer. It may
+	// be called as soon as Run has been, and waits until the agent has Run's message.
 	Steer(ctx context.Context, input Input) error
 	// Done is closed when the conversation can take no more turns.
 	Done() <-chan struct{}
@@ -151,7 +167,7 @@ type Observer interface {
 	Ask(ctx context.Context, question string) (answer string, ok bool)
 }
 
-// Action is something that an agent asks leave to do.
+// Action is something that an agent asks permission to do.
 type Action struct {
 	// Tool is one of legate's tool names where one fits, else the agent's own.
 	Tool string `json:"tool"`

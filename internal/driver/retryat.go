@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,15 +17,16 @@ type retryPatterns struct{ wait, part, epoch, stamp, clock *regexp.Regexp }
 
 var retryWordings = sync.OnceValue(func() retryPatterns {
 	const (
-		cue  = `(?i)(?:retry(?:ing)?|try again|resets?|wait|available)`
+		cue  = `(?i)(?:retry(?:ing)?|try again|resets?|wait|available|regain access)`
 		unit = `(milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)`
 	)
 	return retryPatterns{
 		wait:  regexp.MustCompile(cue + `[ _-]?(?:in|after|delay|for)?(?:_seconds)?[\\"':=~ ]*((?:\d+(?:\.\d+)? ?` + unit + `(?:,? (?:and )?)?)+\b|\d+(?:$|[,;})]|\.(?: |$)))`),
 		part:  regexp.MustCompile(`(\d+(?:\.\d+)?) ?` + unit + `?`),
 		epoch: regexp.MustCompile(`(?i)(?:\||resets?_?at[\\"':= ]*)(\d{10})\b`),
-		stamp: regexp.MustCompile(cue + `\D{0,20}(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`),
-		clock: regexp.MustCompile(cue + ` (?:at |on )?(?:([a-z]{3})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:\d{4},? )?(?:at )?)?(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`),
+		stamp: regexp.MustCompile(cue + `\D{0,20}(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d)(:[\d.]*\d)? ?(Z|UTC|GMT)?(?:([+-]\d\d?):?(\d\d)?)?`),
+		clock: regexp.MustCompile(cue + ` (?:at |on )?(?:([a-z]{3})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:\d{4},? )?(?:at )?|(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?:at )?)?` +
+			`(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`),
 	}
 })
 
@@ -34,8 +37,7 @@ func retryAt(text string, now time.Time) time.Time {
 		return time.Unix(int64(number(match[1])), 0)
 	}
 	if match := patterns.stamp.FindStringSubmatch(text); match != nil {
-		at, _ := time.Parse(time.RFC3339, match[1])
-		return at
+		return stampedTime(match[1:])
 	}
 	if match := patterns.clock.FindStringSubmatch(text); match != nil {
 		return nextOnClock(match[1:], now)
@@ -52,10 +54,22 @@ func retryAt(text string, now time.Time) time.Time {
 	return time.Time{}
 }
 
-// nextOnClock finds the next moment that has the month, day, hour, minute,
+// stampedTime reads a date, hours and minutes, seconds, "UTC" and an offset's hours
+// and minutes. It is zero if there is no zone, since the provider's is not known.
+func stampedTime(fields []string) time.Time {
+	date, clock, seconds, utc, offsetHours, offsetMinutes := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
+	at, err := time.Parse(time.DateTime, date+" "+clock+cmp.Or(seconds, ":00"))
+	if err != nil || utc == "" && offsetHours == "" {
+		return time.Time{}
+	}
+	hours := number(offsetHours)
+	return at.Add(-time.Duration((hours*60 + math.Copysign(number(offsetMinutes), hours)) * float64(time.Minute)))
+}
+
+// nextOnClock finds the next moment that has the month, day, weekday, hour, minute,
 // half of the day and zone in fields, of which only hour and half are required.
 func nextOnClock(fields []string, now time.Time) time.Time {
-	month, day, hour, minute, half, zone := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
+	month, day, weekday, hour, minute, half, zone := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6]
 	if zone != "" {
 		location, err := time.LoadLocation(zone)
 		if err != nil {
@@ -70,6 +84,7 @@ func nextOnClock(fields []string, now time.Time) time.Time {
 	at := time.Date(now.Year(), now.Month(), now.Day(), hours, int(number(minute)), 0, 0, now.Location())
 	for ; at.Sub(now) <= maxWait; at = at.AddDate(0, 0, 1) {
 		onDate := month == "" || strings.EqualFold(at.Format("Jan"), month) && at.Day() == int(number(day))
+		onDate = onDate && (weekday == "" || strings.EqualFold(at.Format("Mon"), weekday))
 		// A clock is rounded to the minute, so this minute still counts.
 		if onDate && at.After(now.Add(-time.Minute)) {
 			return at

@@ -67,6 +67,8 @@ func Next(result api.Result) string {
 		return "Send again once the limit lifts, fork to another agent, or do the work yourself."
 	case api.BudgetExceeded:
 		return "Use the partial answer, or send to continue with a fresh budget."
+	case api.ContextFull:
+		return "A retry will fail too: fork it to a model with more room, or delegate a smaller task anew."
 	case api.OutputInvalid:
 		return "Send a message that names the gaps, or read the text as it is."
 	case api.ResumeFailed, api.ResumeBindingMissing:

@@ -123,6 +123,15 @@ func (p Path) Expand(home string, getenv func(name string) string) string {
 	return filepath.Clean(path)
 }
 
+// Variable returns the name of the variable that moves the path, or "".
+func (p Path) Variable() string {
+	reference, found := strings.CutPrefix(string(p), "${")
+	if name, _, _ := strings.Cut(reference, ":-"); found {
+		return name
+	}
+	return ""
+}
+
 // ExpandAll expands each path, and leaves out those that are unknown.
 func ExpandAll(paths []Path, home string, getenv func(name string) string) []string {
 	var expanded []string

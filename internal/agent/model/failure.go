@@ -68,9 +68,6 @@ var errUnfinished = io.ErrUnexpectedEOF
 
 // These are tried on lower-case text with "_" as a space.
 var (
-	tooLong = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`context (length|window|size|limit)|(prompt|input) is too long|maximum model length|request too large|reduce the length`)
-	})
 	outOfCredit = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`insufficient (quota|balance|credit)|credit balance|billing (error|hard limit|not active)|spend limit reached`)
 	})
@@ -111,7 +108,7 @@ func classify(status int, body string) *Failure {
 	f := &Failure{Cause: driver.Classify(status, text)}
 	switch words := strings.ReplaceAll(strings.ToLower(text), "_", " "); {
 	case status == http.StatusPaymentRequired || outOfCredit().MatchString(words):
-	case status == http.StatusRequestEntityTooLarge || tooLong().MatchString(words):
+	case status == http.StatusRequestEntityTooLarge || driver.IsContextFull(text) || strings.Contains(words, "request too large"):
 		f.Remedy = Shorten
 	case aboutImages().MatchString(words) && f.Cause.Code != api.RateLimited:
 		f.Remedy = DropImages

@@ -109,9 +109,9 @@ func TestFailuresGetTheirCodeAndRemedy(t *testing.T) {
 		remedy   Remedy
 		words    string
 	}{
-		"vLLM too long":      {builtin.Chat, refuse(400, `{"message":"This model's maximum context length is 4096 tokens."}`), api.AgentError, Shorten, "4096"},
-		"llama.cpp too long": {builtin.Chat, refuse(400, `{"error":{"code":400,"message":"the request exceeds the available context size"}}`), api.AgentError, Shorten, "exceeds"},
-		"a proxy's 413":      {builtin.Chat, answer(413, "text/html", ""), api.AgentError, Shorten, "HTTP 413"},
+		"vLLM too long":      {builtin.Chat, refuse(400, `{"message":"This model's maximum context length is 4096 tokens."}`), api.ContextFull, Shorten, "4096"},
+		"llama.cpp too long": {builtin.Chat, refuse(400, `{"error":{"code":400,"message":"the request exceeds the available context size"}}`), api.ContextFull, Shorten, "exceeds"},
+		"a proxy's 413":      {builtin.Chat, answer(413, "text/html", ""), api.ContextFull, Shorten, "HTTP 413"},
 		"Ollama no model":    {builtin.Chat, refuse(404, `{"error":"model 'x' not found"}`), api.ModelNotFound, NoRemedy, "HTTP 404: model 'x' not found"},
 		"DeepSeek no credit": {builtin.Chat, refuse(402, `{"error":{"message":"Insufficient Balance"}}`), api.RateLimited, NoRemedy, "Balance"},
 		"DeepSeek gave up":   {builtin.Chat, stream(events(finished("insufficient_system_resource"))), api.Network, TryAgain, "gave up"},
@@ -133,7 +133,7 @@ func TestFailuresGetTheirCodeAndRemedy(t *testing.T) {
 			builtin.Messages, stream(events(`{"type":"error","error":{"type":"timeout_error","message":"Too slow"}}`)), api.Network, TryAgain, "Too slow",
 		},
 		"an error event": {
-			builtin.Responses, stream(events(`{"type":"error","code":"context_length_exceeded","message":"Too much"}`)), api.AgentError, Shorten, "Too much",
+			builtin.Responses, stream(events(`{"type":"error","code":"context_length_exceeded","message":"Too much"}`)), api.ContextFull, Shorten, "Too much",
 		},
 		"overloaded": {builtin.Messages, stream(events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`)), api.Network, TryAgain, "Overloaded"},
 		"window filled": {

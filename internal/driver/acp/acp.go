@@ -20,6 +20,8 @@ const (
 	// replaces the usage in the reply to the prompt.
 	MethodUsage = "_legate/usage"
 	// MethodEvent notifies of {event}, an api.Event of a retry, a notice or the model.
+	// An agent that takes MethodSteer also sends one of a message, with no text,
+	// when it has the prompt and when it adds each steer to its conversation.
 	MethodEvent = "_legate/event"
 	// MethodSteer asks the agent to add {prompt} to the running turn.
 	MethodSteer = "_legate/steer"
@@ -34,12 +36,23 @@ type Preset struct {
 	Login string
 	// Check is driver.Driver's. Without one, a tool list gets a notice.
 	Check func(driver.Spec) ([]api.Notice, error)
-	// Prepare applies what the protocol has no words for.
+	// Prepare applies what the protocol cannot express.
 	Prepare func(driver.Spec) (Launch, error)
 	// PromptMeta returns the _meta of a prompt.
 	PromptMeta func(driver.Input) any
 	// Steer is set if the agent takes MethodSteer.
 	Steer bool
+	// CommandMarks has the characters with which the agent's own commands start.
+	// A message that starts with one is made plain text.
+	CommandMarks string
+	// TryServers is set if the agent is silent about an MCP server that does not start.
+	TryServers bool
+	// Escape keeps the agent from expanding a value of an MCP server's variable or header.
+	Escape func(value string) string
+	// UsedPerRequest is set if a usage_update follows each model request, with its tokens as "used".
+	UsedPerRequest bool
+	// NoReply explains a prompt that ended for the reason with nothing from the model, or returns nil.
+	NoReply func(reason string) *api.Error
 	// MaxMessage is the longest text that the agent takes inline, or 0 for any.
 	MaxMessage int
 	// LateArguments is set if a tool call has no arguments while it is pending.
@@ -47,9 +60,9 @@ type Preset struct {
 	// LoggedRetry returns the error in a line of stderr after which the agent
 	// may try again, or nil. It is for agents that retry without a word.
 	LoggedRetry func(line string) *api.Error
-	// Aside handles a piece of text or thought that the agent's program wrote,
+	// ProgramText handles a piece of text or thought that the agent's program wrote,
 	// not its model, and reports whether it was one.
-	Aside func(turn *stdio.Turn, text string) bool
+	ProgramText func(turn *stdio.Turn, text string) bool
 }
 
 // Launch is how a Preset applies a spec.
@@ -75,9 +88,10 @@ func New(preset Preset) driver.Driver {
 // Whether it takes images shows once it runs, and it may well search the web.
 func Plain(program stdio.Program) driver.Driver {
 	return New(Preset{
-		Program: program,
-		Traits:  driver.Traits{Images: true, WebSearch: true, AnyKey: program.Product.Name == ""},
-		Login:   "log in with its own command, or set its API key",
+		Program:      program,
+		Traits:       driver.Traits{Images: true, WebSearch: true, AnyKey: program.Product.Name == ""},
+		CommandMarks: "/", TryServers: true,
+		Login: "log in with its own command, or set its API key",
 	})
 }
 
@@ -111,7 +125,11 @@ func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher
 	s := &session{Link: link, preset: &a.preset, toolName: plan.ToolName, costKnown: spec.Resume == "" && spec.Fork == ""}
 	s.overflow = stdio.Overflow{Folder: spec.Settings, Limit: a.preset.MaxMessage}
 	link.ListenRPC(s.handle)
-	if err := s.open(ctx, spec, plan); err != nil {
+	opening, cancel := context.WithCancel(ctx)
+	serversTried := s.tryServers(opening, spec, launch)
+	defer serversTried()
+	defer cancel()
+	if err := s.open(ctx, spec, plan, serversTried); err != nil {
 		link.Close()
 		return nil, link.Explain(translate(err))
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"legate/internal/api"
 	"legate/internal/driver"
@@ -15,8 +15,8 @@ import (
 
 const protocolVersion = 1
 
-// open shakes hands, opens the session and applies the spec to it.
-func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch) error {
+// open initializes the agent, opens the session and applies the spec to it.
+func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch, serversTried func()) error {
 	hello, err := s.Call(ctx, "initialize", stdio.Object{
 		"protocolVersion": protocolVersion,
 		"clientInfo":      stdio.Object{"name": "legate", "version": "1"},
@@ -33,7 +33,8 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch) error
 	can := hello.Get("agentCapabilities")
 	s.images = can.Get("promptCapabilities.image").Bool()
 
-	params := stdio.Object{"cwd": spec.Dir, "mcpServers": mcpServers(spec.MCPServers)}
+	serversTried()
+	params := stdio.Object{"cwd": spec.Dir, "mcpServers": s.mcpServers(spec.MCPServers, can)}
 	if plan.Meta != nil {
 		params["_meta"] = plan.Meta
 	}
@@ -45,6 +46,9 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch) error
 		}
 	}
 	opened, err := s.openSession(ctx, spec, can, params)
+	if err != nil && translate(err).Code == api.Auth && s.authenticate(ctx, hello.Get("authMethods")) {
+		opened, err = s.openSession(ctx, spec, can, params)
+	}
 	if err != nil {
 		return err
 	}
@@ -56,6 +60,28 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch) error
 	return s.configure(ctx, spec, plan, opened)
 }
 
+// authenticateWait bounds a login, in case the agent waits for a person after all.
+const authenticateWait = 20 * time.Second
+
+// authenticate selects a saved login, which some agents need to be told to use,
+// and reports whether that worked. It picks no method that would open a browser
+// or ask for a key, since the agent may save that choice over the user's own.
+func (s *session) authenticate(ctx context.Context, offered stdio.Message) bool {
+	method := s.preset.AuthMethod
+	for _, id := range stdio.Strings(offered.Get("#.id")) {
+		if method == "" && strings.Contains(strings.ToLower(id), "cached") {
+			method = id
+		}
+	}
+	if method == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, authenticateWait)
+	defer cancel()
+	_, err := s.Call(ctx, "authenticate", stdio.Object{"methodId": method})
+	return err == nil
+}
+
 func (s *session) openSession(ctx context.Context, spec driver.Spec, can stdio.Message, params stdio.Object) (stdio.Message, error) {
 	earlier := cmp.Or(spec.Resume, spec.Fork)
 	var method string
@@ -65,7 +91,7 @@ func (s *session) openSession(ctx context.Context, spec driver.Spec, can stdio.M
 	case spec.Resume == "":
 		method = "session/fork"
 	case can.Get("sessionCapabilities.resume").IsObject():
-		method = "session/resume" // This spares the replay.
+		method = "session/resume" // This skips the replay.
 	case can.Get("loadSession").Bool():
 		method = "session/load"
 	default:
@@ -75,22 +101,10 @@ func (s *session) openSession(ctx context.Context, spec driver.Spec, can stdio.M
 	opened, err := s.Call(ctx, method, params)
 	if refusal, ok := errors.AsType[*stdio.RPCError](err); ok && !refusal.Data.Get("code").Exists() {
 		if failure := translate(err); failure.Code == api.AgentError {
-			err = api.Errorf(api.ResumeFailed, "%s could not load conversation %s: %v", s.preset.Name, earlier, failure)
+			err = s.preset.ResumeFailed(failure.Message)
 		}
 	}
 	return opened, err
-}
-
-func mcpServers(servers []driver.MCPServer) []stdio.Object {
-	entries := []stdio.Object{}
-	for _, server := range servers {
-		env := []stdio.Object{}
-		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
-			env = append(env, stdio.Object{"name": name, "value": server.Env[name]})
-		}
-		entries = append(entries, stdio.Object{"name": server.Name, "command": server.Command[0], "args": server.Command[1:], "env": env})
-	}
-	return entries
 }
 
 // configure selects the mode, the model and then the effort, whose choices depend on the model.

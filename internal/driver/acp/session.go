@@ -34,7 +34,9 @@ type session struct {
 	// These describe the running turn.
 	calls     map[string]*toolCall
 	messageID string
-	counted   bool
+	// counted is set if the agent reports by MethodUsage, and used sums what it gave as UsedPerRequest.
+	counted bool
+	used    int64
 }
 
 func (s *session) Run(ctx context.Context, input driver.Input, observer driver.Observer) (driver.Outcome, error) {
@@ -49,7 +51,7 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 		defer stop()
 		go s.watchLog(watching, s.Stderr())
 	}
-	return s.Link.Run(ctx, observer, func(turn *stdio.Turn) { s.prompt(turn, input) }, func() {
+	return s.Link.Run(ctx, observer, func(turn *stdio.Turn) { s.prompt(turn, input) }, func(*stdio.Turn) {
 		s.Notify("session/cancel", stdio.Object{"sessionId": s.id})
 	})
 }
@@ -79,7 +81,7 @@ func (s *session) watchLog(ctx context.Context, seen string) {
 }
 
 func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
-	s.calls, s.messageID, s.counted = map[string]*toolCall{}, "", false
+	s.calls, s.messageID, s.counted, s.used = map[string]*toolCall{}, "", false, 0
 	if !s.announced {
 		s.announced = true
 		turn.Emit(api.Event{Kind: api.EventConversation, Text: s.id})
@@ -91,17 +93,21 @@ func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 	if s.preset.PromptMeta != nil {
 		params["_meta"] = s.preset.PromptMeta(input)
 	}
-	input.Text = stdio.WithPersona(s.persona, input.Text)
+	input.Text = stdio.AsText(stdio.WithPersona(s.persona, input.Text), s.preset.CommandMarks)
 	params["prompt"] = blocks(input)
 	s.Request("session/prompt", params, func(reply stdio.Message, err error) {
 		if err != nil {
 			turn.Fail(translate(err))
 			return
 		}
-		if !s.counted {
-			turn.Count(usageOf(reply.Get("usage")))
+		s.countTurn(turn, reply.Get("usage"))
+		reason := reply.Get("stopReason").Str
+		if s.preset.NoReply != nil && !turn.HasReply() {
+			if failure := s.preset.NoReply(reason); failure != nil {
+				turn.Fail(failure)
+			}
 		}
-		switch reason := reply.Get("stopReason").Str; reason {
+		switch reason {
 		case "end_turn":
 			// Only now is it sure to be in the history: agents drop a prompt that failed or was cancelled.
 			s.persona = ""
@@ -122,10 +128,23 @@ func (s *session) Steer(ctx context.Context, input driver.Input) error {
 	if !s.preset.Steer {
 		return driver.ErrCannotSteer
 	}
-	if _, err := s.Call(ctx, MethodSteer, stdio.Object{"sessionId": s.id, "prompt": blocks(input)}); err != nil {
-		return driver.ErrCannotSteer
+	return s.Link.Steer(ctx, input, func(_ string, reply func(bool)) {
+		s.Request(MethodSteer, stdio.Object{"sessionId": s.id, "prompt": blocks(input)}, func(_ stdio.Message, err error) { reply(err == nil) })
+	})
+}
+
+// countTurn reports the usage in the reply to a prompt. Tokens that were counted
+// as input while the turn ran are moved to their true kinds, so a figure may be negative.
+func (s *session) countTurn(turn *stdio.Turn, reported stdio.Message) {
+	usage := usageOf(reported)
+	switch {
+	case s.counted:
+	case s.used == 0:
+		turn.Count(usage)
+	case usage.Tokens() >= s.used:
+		usage.Input -= s.used
+		turn.Emit(api.Event{Kind: api.EventUsage, Usage: &usage})
 	}
-	return nil
 }
 
 func blocks(input driver.Input) []stdio.Object {

@@ -38,8 +38,14 @@ func (s *session) handle(turn *stdio.Turn, in stdio.Incoming) {
 		switch {
 		case event.Kind == api.EventRetry && event.Error != nil:
 			turn.Retrying(event.Error)
-		case event.Kind == api.EventNotice && event.Notice != nil, event.Kind == api.EventModel:
-			turn.Emit(api.Event{Kind: event.Kind, Text: event.Text, Notice: event.Notice})
+		case event.Kind == api.EventNotice && event.Notice != nil:
+			s.AddNotice(*event.Notice)
+		case event.Kind == api.EventModel:
+			turn.Emit(api.Event{Kind: event.Kind, Text: event.Text})
+		case event.Kind == api.EventMessage && turn.IsDelivered():
+			turn.SteerRead("")
+		case event.Kind == api.EventMessage:
+			turn.Delivered()
 		}
 	default:
 		in.Refuse()
@@ -58,15 +64,20 @@ func (s *session) update(turn *stdio.Turn, update stdio.Message) {
 	case "agent_message_chunk", "agent_thought_chunk":
 		text := update.Get("content.text").Str
 		switch {
-		case s.preset.Aside != nil && s.preset.Aside(turn, text):
+		case s.preset.ProgramText != nil && s.preset.ProgramText(turn, text):
 		case kind == "agent_thought_chunk":
 			turn.Think(text)
 		default:
-			if id := update.Get("messageId").Str; id != s.messageID && id != "" {
+			if id := update.Get("messageId").Str; id != s.messageID && id != "" || update.Get("_meta.reset").Bool() {
 				s.messageID = strings.Clone(id)
 				turn.NewMessage()
 			}
 			turn.Say(text)
+		}
+	case "usage_update":
+		if used := update.Get("used").Int(); s.preset.UsedPerRequest && used > 0 {
+			s.used += used
+			turn.Count(api.Usage{Input: used})
 		}
 	case "tool_call", "tool_call_update":
 		s.updateCall(turn, update)

@@ -77,6 +77,7 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 	}
 	// The transcript must survive a kill, and no work may go on after its turn.
 	env = append(env, "CLAUDE_CODE_EAGER_FLUSH=1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "CLAUDE_CODE_DISABLE_CRON=1")
+	env = append(env, "CLAUDE_CODE_FORWARD_SUBAGENT_TEXT=1") // These lines carry the sub-agents' tokens.
 	if spec.Model != "" {
 		env = append(env, "CLAUDE_CODE_NO_MODEL_FALLBACK=1")
 	}
@@ -158,14 +159,27 @@ func (a *agent) toolArgs(spec driver.Spec) []string {
 // mcpConfig returns the servers' file, and the variables that hold the values which it refers to.
 func mcpConfig(servers []driver.MCPServer) (file []byte, env []string) {
 	entries := stdio.Object{}
-	for _, server := range servers {
+	refer := func(value string) string {
+		carrier := fmt.Sprint("LEGATE_MCP_VALUE_", len(env))
+		env = append(env, carrier+"="+value)
+		return "${" + carrier + "}"
+	}
+	referAll := func(values map[string]string) map[string]string {
 		references := map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
-			carrier := fmt.Sprint("LEGATE_MCP_VALUE_", len(env))
-			references[name] = "${" + carrier + "}"
-			env = append(env, carrier+"="+server.Env[name])
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			references[name] = refer(values[name])
 		}
-		entries[server.Name] = stdio.Object{"command": server.Command[0], "args": server.Command[1:], "env": references}
+		return references
+	}
+	for _, server := range servers {
+		// Without alwaysLoad, the model would have to search for the role's tools.
+		entry := stdio.Object{"alwaysLoad": true}
+		if server.URL != "" {
+			entry["type"], entry["url"], entry["headers"] = "http", refer(server.URL), referAll(server.Headers)
+		} else {
+			entry["command"], entry["args"], entry["env"] = server.Command[0], server.Command[1:], referAll(server.Env)
+		}
+		entries[server.Name] = entry
 	}
 	return stdio.JSON(stdio.Object{"mcpServers": entries}), env
 }

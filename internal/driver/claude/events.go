@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,12 @@ func (s *session) handle(turn *stdio.Turn, line stdio.Message) {
 		s.control(turn, line.Get("request_id").Str, line.Get("request"))
 	case "command_lifecycle":
 		s.tracksMessages = true
+		if id := line.Get("command_uuid").Str; line.Get("state").Str == "started" && s.current.unanswered[id] {
+			turn.Delivered()
+			turn.SteerRead(id)
+		}
+	case "error":
+		s.fatal(turn, line.Get("error").Str)
 	case "system":
 		s.system(turn, line)
 	case "stream_event":
@@ -45,7 +52,7 @@ func (s *session) handle(turn *stdio.Turn, line stdio.Message) {
 	}
 }
 
-// announce reports the conversation's id, which a command such as /clear can change.
+// announce reports the conversation's id, which is new after a fork.
 func (s *session) announce(turn *stdio.Turn, line stdio.Message) {
 	if id := line.Get("session_id").Str; id != "" && id != s.id && turn.Running() {
 		s.id, s.loading = strings.Clone(id), false
@@ -58,6 +65,8 @@ func (s *session) system(turn *stdio.Turn, line stdio.Message) {
 	switch line.Get("subtype").Str {
 	case "init":
 		s.announce(turn, line)
+		s.reportServers(line.Get("mcp_servers"))
+		turn.Delivered()
 		model = line.Get("model").Str
 	case "model_fallback":
 		turn.Warn(line.Get("content").Str)
@@ -73,6 +82,28 @@ func (s *session) system(turn *stdio.Turn, line stdio.Message) {
 	}
 }
 
+// fatal handles CodeBuddy's error line, after which it neither ends the turn nor exits.
+func (s *session) fatal(turn *stdio.Turn, text string) {
+	if s.loading && lostConversation(text) {
+		s.refusal = s.agent.ResumeFailed(text)
+		turn.Fail(s.refusal)
+		return
+	}
+	turn.FailSoon(driver.Classify(0, text))
+}
+
+// reportServers gives a notice, once in a process, for each MCP server that is not usable.
+func (s *session) reportServers(servers stdio.Message) {
+	for _, server := range servers.Array() {
+		name, status := server.Get("name").Str, server.Get("status").Str
+		if slices.Contains([]string{"connected", "pending", "connecting"}, status) || slices.Contains(s.failedServers, name) {
+			continue
+		}
+		s.failedServers = append(s.failedServers, strings.Clone(name))
+		s.AddNotice(stdio.ServerFailed(name, cmp.Or(server.Get("error").Str, s.agent.Name+" reports it as "+status)))
+	}
+}
+
 // stream reports text as it is written, and usage after each model request, so that a budget can stop a long turn.
 func (s *session) stream(turn *stdio.Turn, event stdio.Message) {
 	switch event.Get("type").Str {
@@ -84,6 +115,9 @@ func (s *session) stream(turn *stdio.Turn, event stdio.Message) {
 		turn.Say(event.Get("delta.text").Str)
 		turn.Think(event.Get("delta.thinking").Str)
 	case "message_delta":
+		if s.agent.codeBuddy {
+			return // It repeats this event, so its assistant lines are counted instead.
+		}
 		early, late := s.current.request, usageOf(event.Get("usage"))
 		usage := api.Usage{Input: cmp.Or(late.Input, early.Input), Cached: cmp.Or(late.Cached, early.Cached), Output: late.Output}
 		s.current.request, s.current.counted = api.Usage{}, s.current.counted.Plus(usage)
@@ -99,9 +133,12 @@ func (s *session) assistant(turn *stdio.Turn, line stdio.Message, own bool) {
 		}
 		// The agent recovers from the output limit by itself, which takes a model request.
 		if own && problem != outputLimit {
-			turn.Doom(s.failure(problem, 0, stdio.Texts(content, "text")))
+			turn.FailSoon(s.failure(problem, 0, stdio.Texts(content, "text")))
 		}
 		return
+	}
+	if !own || s.agent.codeBuddy {
+		s.countLine(turn, line.Get("message"))
 	}
 	for _, block := range content.Array() {
 		switch {
@@ -129,19 +166,30 @@ func (s *session) result(turn *stdio.Turn, line stdio.Message) {
 		text = cmp.Or(text, strings.Join(stdio.Strings(line.Get("errors")), "; "), line.Get("subtype").Str)
 	}
 	if failed && s.loading && (lostConversation(text) || strings.HasPrefix(line.Get("startup_failure_reason").Str, "resume")) {
-		s.refusal = s.resumeFailed(text)
+		s.refusal = s.agent.ResumeFailed(text)
 		turn.Fail(s.refusal)
 		return
 	}
-	s.count(turn, line)
+	if !s.agent.codeBuddy { // Its result has the totals of the whole conversation.
+		s.count(turn, line)
+	}
 	if !failed {
 		s.announce(turn, line)
+	}
+	if unfinished := s.unfinished(line, text); unfinished != nil && !failed {
+		turn.Fail(unfinished)
+		return
+	}
+	if output := line.Get("structured_output"); output.IsObject() && !failed {
+		text = output.Raw
 	}
 	if answered := line.Get("user_message_uuids"); answered.IsArray() {
 		for _, id := range stdio.Strings(answered) {
 			delete(s.current.unanswered, id)
 		}
 		if len(s.current.unanswered) > 0 && !failed && !s.current.interrupted {
+			turn.SetAnswer(text)
+			turn.KeepAnswer()
 			return
 		}
 	}
@@ -158,15 +206,38 @@ func (s *session) result(turn *stdio.Turn, line stdio.Message) {
 		turn.Fail(s.failure(s.current.problem, int(line.Get("api_error_status").Int()), text))
 	default:
 		s.persona = ""
-		if output := line.Get("structured_output"); output.IsObject() {
-			text = output.Raw
-		}
 		turn.SetAnswer(text)
 		turn.End(api.EndTurn)
 	}
 }
 
-// count reports what the stream has not: sub-agents' tokens, and the cost.
+// unfinished returns the error for a result that claims success although a hook
+// ended the turn, or the model never got the message. Otherwise it returns nil.
+func (s *session) unfinished(result stdio.Message, text string) *api.Error {
+	text, _, _ = strings.Cut(text, "Original prompt:")
+	switch {
+	case result.Get("prompt_ending.kind").Str == "blocked_by_hook", result.Get("terminal_reason").Str == "hook_stopped":
+		return s.BlockedByHook(text)
+	case result.Get("num_turns").Raw == "0" && !s.current.interrupted:
+		return api.Errorf(api.AgentError, "%s did not pass the message to its model: %s", s.agent.Name, cmp.Or(api.Line(text, 500), "it gave no reason"))
+	}
+	return nil
+}
+
+// countLine reports the tokens of a model reply that came with no stream of its
+// own, as a sub-agent's does. Each line of one reply repeats its usage so far.
+func (s *session) countLine(turn *stdio.Turn, message stdio.Message) {
+	id, usage := strings.Clone(message.Get("id").Str), usageOf(message.Get("usage"))
+	if s.agent.codeBuddy {
+		usage.Input = message.Get("usage.input_tokens").Int() - usage.Cached // Its input includes the cached tokens.
+	}
+	before := s.current.countedLines[id]
+	more := api.Usage{Input: max(0, usage.Input-before.Input), Cached: max(0, usage.Cached-before.Cached), Output: max(0, usage.Output-before.Output)}
+	s.current.countedLines[id], s.current.counted = before.Plus(more), s.current.counted.Plus(more)
+	turn.Count(more)
+}
+
+// count reports what the turn's other lines have not: the rest of its sub-agents' tokens, and the cost.
 func (s *session) count(turn *stdio.Turn, result stdio.Message) {
 	total := result.Get("total_cost_usd").Float()
 	usage := usageOf(result.Get("usage"))
@@ -210,7 +281,3 @@ func (s *session) failure(problem string, status int, text string) *api.Error {
 }
 
 func lostConversation(text string) bool { return strings.Contains(text, "No conversation found") }
-
-func (s *session) resumeFailed(why string) *api.Error {
-	return api.Errorf(api.ResumeFailed, "%s could not load the conversation: %s", s.agent.Name, api.Line(why, 300))
-}

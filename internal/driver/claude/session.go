@@ -30,7 +30,9 @@ type session struct {
 	cost float64
 	// tracksMessages is set once the agent has shown that it says which messages a result answers.
 	tracksMessages bool
-	current        progress
+	// failedServers names the MCP servers whose failure has been reported.
+	failedServers []string
+	current       progress
 }
 
 // progress is what is known of the running turn.
@@ -41,6 +43,8 @@ type progress struct {
 	streamed bool
 	// request is the usage of the model's reply so far, and counted what has been reported since the last result.
 	request, counted api.Usage
+	// countedLines has the usage reported from assistant lines, by the id of their message.
+	countedLines map[string]api.Usage
 	// problem is the agent's own name for the last error, and liftsAt the end of a limit.
 	problem     string
 	liftsAt     time.Time
@@ -56,42 +60,42 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 			turn.Fail(s.refusal)
 			return
 		}
-		s.current = progress{unanswered: map[string]bool{}}
+		s.current = progress{unanswered: map[string]bool{}, countedLines: map[string]api.Usage{}}
 		if len(input.Schema) > 0 && !bytes.Equal(input.Schema, s.schema) {
 			input.Text = stdio.AskForSchema(input)
 		}
 		input.Text = stdio.WithPersona(s.persona, input.Text)
-		s.send(input)
-	}, func() {
+		s.send(uuid.NewString(), input)
+	}, func(*stdio.Turn) {
 		s.current.interrupted = true
 		s.Send(stdio.Object{"type": "control_request", "request_id": uuid.NewString(), "request": stdio.Object{"subtype": "interrupt", "cancel_queued": true}})
 	})
 	if api.Is(err, api.AgentExited) && lostConversation(s.Stderr()) {
-		err = s.resumeFailed(s.Stderr())
+		err = s.agent.ResumeFailed(s.Stderr())
 	}
 	return outcome, err
 }
 
 // Steer's message joins the turn at its next tool call. If none comes, the agent
 // answers it separately, and the turn lasts until then.
-func (s *session) Steer(_ context.Context, input driver.Input) error {
-	err := driver.ErrCannotSteer
-	s.Do(func(turn *stdio.Turn) {
-		if turn.Running() && s.tracksMessages && !s.current.interrupted && !s.overflow.Exceeded(input) {
-			s.send(input)
-			err = nil
+func (s *session) Steer(ctx context.Context, input driver.Input) error {
+	if s.agent.codeBuddy || s.overflow.Exceeded(input) {
+		return driver.ErrCannotSteer
+	}
+	return s.Link.Steer(ctx, input, func(id string, reply func(bool)) {
+		if s.tracksMessages {
+			s.send(id, input)
 		}
+		reply(s.tracksMessages)
 	})
-	return err
 }
 
-func (s *session) send(input driver.Input) {
+func (s *session) send(id string, input driver.Input) {
 	var content []stdio.Object
 	for _, image := range input.Images {
 		content = append(content, stdio.Object{"type": "image", "source": stdio.Object{"type": "base64", "media_type": image.MediaType, "data": image.Data}})
 	}
-	content = append(content, stdio.Object{"type": "text", "text": input.Text})
-	id := uuid.NewString()
+	content = append(content, stdio.Object{"type": "text", "text": stdio.AsText(input.Text, "/")})
 	s.current.unanswered[id] = true
 	s.Send(stdio.Object{"type": "user", "uuid": id, "message": stdio.Object{"role": "user", "content": content}})
 }

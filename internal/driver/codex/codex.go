@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -16,6 +17,9 @@ import (
 	"legate/internal/driver/stdio"
 	"legate/internal/proc"
 )
+
+// keyVariable holds a key that `codex exec` reads by itself, and the app server does not.
+const keyVariable = "CODEX_API_KEY"
 
 // maxMessage is just under the 1,048,576 characters that Codex accepts.
 const maxMessage = 1_000_000
@@ -56,15 +60,19 @@ func (a *agent) Check(_ context.Context, spec driver.Spec) ([]api.Notice, error)
 	if err := a.CheckEffort(spec.Effort, a.Product.Efforts); err != nil {
 		return nil, err
 	}
-	return unapplied(a.Name, spec), nil
+	return append(unapplied(a.Name, spec), a.KeyNotice(a.Path(a.Product.Home+"/auth.json"), keyVariable)...), nil
 }
 
 func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher) (driver.Conversation, error) {
-	link, err := stdio.Start(launch, a.With(spec.Dir, nil, nil), a.Name, a.Product.Login)
+	var args []string
+	if a.Getenv(keyVariable) != "" {
+		args = []string{"-c", `cli_auth_credentials_store="ephemeral"`} // The login with that key must not replace the saved one.
+	}
+	link, err := stdio.Start(launch, a.With(spec.Dir, args, nil), a.Name, a.Product.Login)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Link: link, sandbox: sandboxPolicy(spec), effort: spec.Effort, totals: map[string]int64{}}
+	s := &session{Link: link, effort: spec.Effort, totals: map[string]int64{}}
 	s.overflow = stdio.Overflow{Folder: spec.Settings, Limit: maxMessage}
 	link.ListenRPC(s.handle)
 	if err := a.openThread(ctx, s, spec); err != nil {
@@ -74,17 +82,38 @@ func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher
 	return s, nil
 }
 
-func (a *agent) openThread(ctx context.Context, s *session, spec driver.Spec) error {
-	if _, err := s.Call(ctx, "initialize", stdio.Object{"clientInfo": stdio.Object{"name": "legate", "version": "1"}}); err != nil {
-		return err
+// initialize logs in if there is a key, and returns the user's config and an administrator's requirements.
+func (a *agent) initialize(ctx context.Context, s *session, dir string) (own, requirements stdio.Message, err error) {
+	if _, err = s.Call(ctx, "initialize", stdio.Object{"clientInfo": stdio.Object{"name": "legate", "version": "1"}}); err != nil {
+		return own, requirements, err
 	}
 	s.Notify("initialized", stdio.Object{})
-	own, err := s.Call(ctx, "config/read", stdio.Object{"cwd": spec.Dir})
+	if key := a.Getenv(keyVariable); key != "" {
+		if _, err = s.Call(ctx, "account/login/start", stdio.Object{"type": "apiKey", "apiKey": key}); err != nil {
+			return own, requirements, driver.Failure(api.Auth, keyVariable+" was refused: "+err.Error())
+		}
+	}
+	var reading sync.WaitGroup
+	reading.Go(func() { requirements, _ = s.Call(ctx, "configRequirements/read", nil) }) // An older Codex has none.
+	own, err = s.Call(ctx, "config/read", stdio.Object{"cwd": dir})
+	reading.Wait()
+	return own.Get("config"), requirements.Get("requirements"), err
+}
+
+func (a *agent) openThread(ctx context.Context, s *session, spec driver.Spec) error {
+	own, requirements, err := a.initialize(ctx, s, spec.Dir)
 	if err != nil {
 		return err
 	}
+	held, notices := confine(a.Name, spec, requirements)
+	s.Do(func(*stdio.Turn) {
+		s.confinement, s.servers = held, serverNames(spec, own)
+		for _, notice := range notices {
+			s.AddNotice(notice)
+		}
+	})
 	// Each turn sets the real sandbox. A writable one here would record the folder as trusted in the user's config.
-	params := stdio.Object{"cwd": spec.Dir, "sandbox": "read-only", "approvalPolicy": "never", "config": threadConfig(spec, own.Get("config"))}
+	params := stdio.Object{"cwd": spec.Dir, "sandbox": "read-only", "approvalPolicy": held.approval, "config": threadConfig(spec, own)}
 	if spec.Model != "" {
 		params["model"] = spec.Model
 	}
@@ -100,7 +129,7 @@ func (a *agent) openThread(ctx context.Context, s *session, spec driver.Spec) er
 	}
 	opened, err := s.Call(ctx, method, params)
 	if _, refused := errors.AsType[*stdio.RPCError](err); refused && earlier != "" && translate(err).Code == api.AgentError {
-		return api.Errorf(api.ResumeFailed, "%s could not load conversation %s: %s", a.Name, earlier, api.Line(err.Error(), 300))
+		return a.ResumeFailed(err.Error())
 	}
 	if err != nil {
 		return err

@@ -2,35 +2,54 @@ package codex
 
 import (
 	"slices"
+	"strconv"
 
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/driver/stdio"
 )
 
-// sandboxPolicy is Codex's own confinement, which it leaves to legate's where there is one.
-func sandboxPolicy(spec driver.Spec) stdio.Object {
-	switch {
-	case spec.Permission == api.Full:
-		return stdio.Object{"type": "dangerFullAccess"}
-	case spec.Confined:
-		return stdio.Object{"type": "externalSandbox", "networkAccess": "enabled"}
-	case spec.Permission == api.Workspace:
-		return stdio.Object{"type": "workspaceWrite", "writableRoots": []string{spec.Work}, "networkAccess": true, "excludeSlashTmp": true}
+// serverNames gives each of the spec's MCP servers its name in Codex. Codex
+// merges an entry into the user's of the same name, which would add their URL,
+// variables or tool list, so such a server gets a name that is free.
+func serverNames(spec driver.Spec, own stdio.Message) map[string]string {
+	taken := own.Get("mcp_servers").Map()
+	names := map[string]string{}
+	for _, server := range spec.MCPServers {
+		name := server.Name
+		// The user's entry for legate is the same program, and its tools keep their usual names.
+		sameProgram := name == driver.DelegationServer && taken[name].Get("args.0").Str == "mcp"
+		for n := 2; !sameProgram && (taken[name].Exists() || name != server.Name && hasServer(spec, name)); n++ {
+			name = server.Name + strconv.Itoa(n)
+		}
+		names[server.Name] = name
 	}
-	return stdio.Object{"type": "readOnly", "networkAccess": true}
+	return names
+}
+
+func hasServer(spec driver.Spec, name string) bool {
+	return slices.ContainsFunc(spec.MCPServers, func(s driver.MCPServer) bool { return s.Name == name })
 }
 
 // threadConfig returns what a thread lays over the user's own config. A resume forgets it.
 func threadConfig(spec driver.Spec, own stdio.Message) stdio.Object {
-	servers := stdio.Object{}
+	servers, names := stdio.Object{}, serverNames(spec, own)
 	for name := range own.Get("mcp_servers").Map() {
 		servers[name] = stdio.Object{"enabled": false}
 	}
 	for _, server := range spec.MCPServers {
-		entry := stdio.Object{"enabled": true, "command": server.Command[0], "args": server.Command[1:], "default_tools_approval_mode": "approve"}
+		// Newer models would otherwise have to search for the role's tools.
+		entry := stdio.Object{"enabled": true, "default_tools_approval_mode": "approve", "omit_tools_from": []string{"deferred", "code_mode"}}
+		if server.URL != "" {
+			entry["url"] = server.URL
+		} else {
+			entry["command"], entry["args"] = server.Command[0], server.Command[1:]
+		}
 		if len(server.Env) > 0 {
 			entry["env"] = server.Env
+		}
+		if len(server.Headers) > 0 {
+			entry["http_headers"] = server.Headers
 		}
 		allow, deny := stdio.ServerTools(spec.Tools, server.Name)
 		if allow != nil && !slices.ContainsFunc(allow, stdio.IsGlob) {
@@ -39,10 +58,17 @@ func threadConfig(spec driver.Spec, own stdio.Message) stdio.Object {
 		if len(deny) > 0 {
 			entry["disabled_tools"] = deny
 		}
-		servers[server.Name] = entry
+		servers[names[server.Name]] = entry
 	}
-	// Apps are MCP servers too, and a goal would start turns of its own.
-	config := stdio.Object{"mcp_servers": servers, "features.apps": false, "features.goals": false}
+	config := stdio.Object{"mcp_servers": servers}
+	for _, feature := range []string{
+		// These bring tools that the role does not name, and that act outside the sandbox.
+		"apps", "plugins", "tool_suggest", "skill_mcp_dependency_install", "browser_use", "computer_use",
+		"goals",             // A goal would start turns of its own.
+		"instant_interrupt", // A steer would discard the answer that is being written.
+	} {
+		config["features."+feature] = false
+	}
 	config["allow_login_shell"] = false                       // /etc/profile would replace the caller's PATH, which also holds legate
 	config["features.default_mode_request_user_input"] = true // Otherwise it asks the user only while planning.
 	if spec.Effort != "" {
@@ -55,7 +81,7 @@ func threadConfig(spec driver.Spec, own stdio.Message) stdio.Object {
 		config["features.shell_tool"] = false
 	}
 	if spec.Tools.Allow != nil {
-		config["features.multi_agent"], config["agents.enabled"] = false, false
+		config["features.multi_agent"], config["agents.enabled"], config["features.image_generation"] = false, false, false
 	}
 	return config
 }

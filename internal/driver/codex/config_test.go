@@ -41,10 +41,38 @@ func TestWhatCannotBeAppliedGetsANotice(t *testing.T) {
 	}
 }
 
+func TestARequirementNarrowsTheSandbox(t *testing.T) {
+	const narrow = `{"allowedSandboxModes":["read-only","workspace-write"]}`
+	for _, c := range []struct {
+		spec               driver.Spec
+		requirements, want string
+	}{
+		{driver.Spec{Permission: api.Workspace, Confined: true}, `null`, "externalSandbox never 0"},
+		{driver.Spec{Permission: api.Workspace}, narrow, "workspaceWrite never 0"},
+		{driver.Spec{Permission: api.Full}, narrow, "workspaceWrite never 1"},
+		{driver.Spec{Permission: api.ReadOnly, Confined: true}, narrow, "readOnly never 1"},
+		{driver.Spec{Permission: api.Full}, `{"allowedApprovalPolicies":["untrusted","on-request"]}`, "dangerFullAccess on-request 1"},
+	} {
+		held, notices := confine("codex", c.spec, gjson.Parse(c.requirements))
+		if got := fmt.Sprintf("%s %s %d", held.sandbox["type"], held.approval, len(notices)); got != c.want {
+			t.Errorf("%s under %s gave %s, want %s", c.spec.Permission, c.requirements, got, c.want)
+		}
+	}
+}
+
+func TestAServerGetsANameThatIsFree(t *testing.T) {
+	own := gjson.Parse(`{"mcp_servers":{"t":{"url":"http://theirs"},"t2":{},"legate":{"args":["mcp"]}}}`)
+	names := serverNames(driver.Spec{MCPServers: []driver.MCPServer{{Name: "t"}, {Name: "t3"}, {Name: "legate"}}}, own)
+	if got := fmt.Sprint(names); got != "map[legate:legate t:t4 t3:t3]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestStructuredErrorsOutrankTheWording(t *testing.T) {
 	for info, want := range map[string]api.Code{
 		`"usageLimitExceeded"`: api.RateLimited, `"projectSpendLimitExceeded"`: api.RateLimited, `"unauthorized"`: api.Auth,
-		`"modelNotFound"`: api.ModelNotFound, `"serverOverloaded"`: api.Network, `"contextWindowExceeded"`: api.AgentError,
+		`"modelNotFound"`: api.ModelNotFound, `"serverOverloaded"`: api.Network, `"contextWindowExceeded"`: api.ContextFull,
+		`"flexUnavailable"`: api.Network, `"policyCapacityUnavailable"`: api.Network, `"inferenceHookDenied"`: api.PermissionDenied,
 		`{"responseTooManyFailedAttempts":{"httpStatusCode":429}}`: api.RateLimited,
 		`{"httpConnectionFailed":{"httpStatusCode":null}}`:         api.Network,
 	} {

@@ -19,6 +19,9 @@ func (s *session) handle(turn *stdio.Turn, in stdio.Incoming) {
 	if in.Method == "thread/tokenUsage/updated" {
 		s.count(turn, thread, params.Get("tokenUsage"))
 	}
+	if in.Method == "mcpServer/startupStatus/updated" && params.Get("status").Str == "failed" {
+		s.AddNotice(stdio.ServerFailed(s.serverName(params.Get("name").Str), params.Get("error").Str))
+	}
 	// Other threads are the agent's own sub-agents.
 	if thread != s.thread || !turn.Running() {
 		return
@@ -38,32 +41,43 @@ func (s *session) handle(turn *stdio.Turn, in stdio.Incoming) {
 	case "model/rerouted":
 		turn.Warn("the provider answered with " + params.Get("toModel").Str + " instead of " + params.Get("fromModel").Str)
 		turn.Emit(api.Event{Kind: api.EventModel, Text: params.Get("toModel").Str})
-	case "mcpServer/startupStatus/updated":
-		if params.Get("status").Str == "failed" {
-			turn.Warn("the MCP server " + params.Get("name").Str + " did not start: " + params.Get("error").Str)
-		}
+	case "hook/completed":
+		s.hookCompleted(params.Get("run"))
 	case "error":
 		if params.Get("willRetry").Bool() {
 			turn.Retrying(failureOf(params.Get("error")))
 		} else if !isCutOff(params.Get("error")) {
-			turn.Doom(failureOf(params.Get("error")))
+			turn.FailSoon(failureOf(params.Get("error")))
 		}
 	case "turn/completed":
 		if ended := params.Get("turn"); ended.Get("id").Str == s.current.id || s.current.id == "" {
-			completed(turn, ended)
+			s.completed(turn, ended)
 		}
 	}
 }
 
-func completed(turn *stdio.Turn, ended stdio.Message) {
+// hookCompleted notes a hook that refused a message. Codex completes such a turn as if it had worked.
+func (s *session) hookCompleted(run stdio.Message) {
+	if status := run.Get("status").Str; status == "stopped" && run.Get("eventName").Str != "stop" || status == "blocked" && run.Get("eventName").Str == "userPromptSubmit" {
+		s.current.blocked = s.BlockedByHook(stdio.Texts(run.Get("entries"), "text"))
+	}
+}
+
+func isRefusal(name string) bool {
+	return strings.HasSuffix(name, "Policy") || strings.HasSuffix(name, "PolicyViolation")
+}
+
+func (s *session) completed(turn *stdio.Turn, ended stdio.Message) {
 	switch problem := ended.Get("error"); {
+	case ended.Get("status").Str == "completed" && s.current.blocked != nil:
+		turn.Fail(s.current.blocked)
 	case ended.Get("status").Str == "completed":
-		turn.End(api.EndTurn)
+		s.endOrGoOn(turn)
 	case ended.Get("status").Str == "interrupted":
 		turn.End(api.Aborted)
 	case isCutOff(problem):
 		turn.End(api.MaxTokens)
-	case strings.HasSuffix(problem.Get("codexErrorInfo").Str, "Policy"):
+	case isRefusal(problem.Get("codexErrorInfo").Str):
 		turn.SetAnswer(problem.Get("message").Str)
 		turn.End(api.Refused)
 	default:
@@ -88,8 +102,17 @@ func (s *session) count(turn *stdio.Turn, thread string, usage stdio.Message) {
 func (s *session) itemStarted(turn *stdio.Turn, item stdio.Message) {
 	kind := item.Get("type").Str
 	s.current.replied = s.current.replied || kind != "userMessage" && kind != "hookPrompt"
+	if kind == "agentMessage" {
+		s.current.blocked = nil // The model went on.
+	}
 	call := api.Event{Kind: api.EventToolCall, CallID: item.Get("id").Str}
 	switch kind {
+	case "userMessage":
+		if s.current.hasTask {
+			turn.KeepAnswer()
+			turn.SteerRead(item.Get("clientId").Str)
+		}
+		s.current.hasTask = true
 	case "agentMessage":
 		s.current.streamed = false
 		turn.NewMessage()
@@ -100,7 +123,7 @@ func (s *session) itemStarted(turn *stdio.Turn, item stdio.Message) {
 		call.Tool, call.Text = api.ToolEdit, joinLine(call.Paths)
 		s.current.changes[call.CallID] = call.Paths
 	case "mcpToolCall":
-		call.Tool, call.Text = "mcp__"+item.Get("server").Str+"__"+item.Get("tool").Str, stdio.Summarize(item.Get("arguments"))
+		call.Tool, call.Text = "mcp__"+s.serverName(item.Get("server").Str)+"__"+item.Get("tool").Str, stdio.Summarize(item.Get("arguments"))
 	case "webSearch":
 		call.Tool, call.Text = api.ToolWebSearch, api.Line(item.Get("query").Str, stdio.MaxSummary)
 	case "imageView":
@@ -123,6 +146,13 @@ func (s *session) itemCompleted(turn *stdio.Turn, item stdio.Message) {
 			turn.Say(item.Get("text").Str)
 		}
 		s.current.streamed = false
+		switch {
+		case len(item.Get("questions").Array()) > 0:
+			turn.NewMessage()
+			s.askLater(turn, item)
+		case item.Get("delivery").Str == "async" || item.Get("phase").Str == "partial_answer":
+			turn.KeepAnswer()
+		}
 		return
 	case "commandExecution":
 		result.Text = item.Get("aggregatedOutput").Str
@@ -163,8 +193,12 @@ func failureOf(problem stdio.Message) *api.Error {
 		return driver.Failure(api.Auth, text)
 	case name == "modelNotFound":
 		return driver.Failure(api.ModelNotFound, text)
-	case name == "serverOverloaded" || name == "internalServerError":
+	case name == "serverOverloaded" || name == "internalServerError" || strings.HasSuffix(name, "Unavailable"):
 		return driver.Failure(api.Network, text)
+	case name == "contextWindowExceeded":
+		return driver.Failure(api.ContextFull, text)
+	case name == "inferenceHookDenied":
+		return driver.Failure(api.PermissionDenied, text)
 	}
 	status := info.Get("*.httpStatusCode")
 	failure := driver.Classify(int(status.Int()), text)

@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 
 	"github.com/tidwall/gjson"
@@ -15,8 +16,10 @@ import (
 // session is one thread in a process of its own. The link's lock guards its fields.
 type session struct {
 	*stdio.Link
-	overflow      stdio.Overflow
-	sandbox       stdio.Object
+	overflow stdio.Overflow
+	confinement
+	// servers has Codex's name for each MCP server, by legate's.
+	servers       map[string]string
 	effort        string
 	thread, model string
 	announced     bool
@@ -27,13 +30,20 @@ type session struct {
 
 // progress is what is known of the running turn.
 type progress struct {
+	// id is that of Codex's turn, while one is running.
 	id          string
+	schema      json.RawMessage
 	interrupted bool
+	// hasTask is set once the turn's own message is in the conversation.
+	hasTask bool
+	// blocked has what a hook said when it refused the latest message.
+	blocked   *api.Error
+	questions openQuestions
 	// replied is set once the model has produced anything.
 	replied bool
-	// streamed is set when the text of the message in hand came in pieces.
+	// streamed is set when the text of the current message came in pieces.
 	streamed bool
-	// changes holds the files of each patch in hand, which its approval request leaves out.
+	// changes holds the files of each unfinished patch, which its approval request leaves out.
 	changes map[string][]string
 }
 
@@ -41,7 +51,14 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 	if err := s.overflow.Fit(&input, observer); err != nil {
 		return driver.Outcome{StopReason: api.StopOnError}, err
 	}
-	params := stdio.Object{"threadId": s.thread, "sandboxPolicy": s.sandbox, "approvalPolicy": "never"}
+	return s.Link.Run(ctx, observer, func(turn *stdio.Turn) {
+		s.current = progress{schema: input.Schema, changes: map[string][]string{}}
+		s.startTurn(turn, input)
+	}, s.interrupt)
+}
+
+func (s *session) startTurn(turn *stdio.Turn, input driver.Input) {
+	params := stdio.Object{"threadId": s.thread, "sandboxPolicy": s.sandbox, "approvalPolicy": s.approval}
 	if s.effort != "" {
 		params["effort"] = s.effort
 	}
@@ -50,15 +67,12 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 	} else if len(input.Schema) > 0 {
 		input.Text = stdio.AskForSchema(input)
 	}
-	params["input"] = items(input)
-	return s.Link.Run(ctx, observer, func(turn *stdio.Turn) {
-		s.current = progress{changes: map[string][]string{}}
-		s.Request("turn/start", params, func(_ stdio.Message, err error) {
-			if err != nil {
-				turn.Fail(translate(err))
-			}
-		})
-	}, s.interrupt)
+	params["input"], s.current.hasTask = items(input), false
+	s.Request("turn/start", params, func(_ stdio.Message, err error) {
+		if err != nil {
+			turn.Fail(translate(err))
+		}
+	})
 }
 
 // started notes the turn's id. Only from here on can it be steered or interrupted.
@@ -72,32 +86,39 @@ func (s *session) started(turn *stdio.Turn, id string) {
 		turn.Emit(api.Event{Kind: api.EventConversation, Text: s.thread})
 		turn.Emit(api.Event{Kind: api.EventModel, Text: s.model})
 	}
-	if s.current.interrupted {
-		s.interrupt()
+	if turn.Delivered(); s.current.interrupted {
+		s.interrupt(turn)
 	}
 }
 
-func (s *session) interrupt() {
+func (s *session) interrupt(turn *stdio.Turn) {
 	s.current.interrupted = true
-	if s.current.id != "" {
+	switch {
+	case s.current.questions.idle:
+		turn.End(api.Aborted)
+	case s.current.id != "":
 		s.Request("turn/interrupt", stdio.Object{"threadId": s.thread, "turnId": s.current.id}, func(stdio.Message, error) {})
 	}
 }
 
 func (s *session) Steer(ctx context.Context, input driver.Input) error {
-	var id string
-	s.Do(func(turn *stdio.Turn) {
-		if turn.Running() {
-			id = s.current.id
+	return s.Link.Steer(ctx, input, func(id string, reply func(bool)) { s.requestSteer(input, id, reply) })
+}
+
+// requestSteer sends a message into Codex's turn. The item that it becomes has the id as its clientId.
+func (s *session) requestSteer(input driver.Input, id string, reply func(accepted bool)) {
+	params := stdio.Object{"threadId": s.thread, "expectedTurnId": s.current.id, "clientUserMessageId": id, "input": items(input)}
+	s.Request("turn/steer", params, func(_ stdio.Message, err error) { reply(err == nil) })
+}
+
+// serverName returns legate's name for an MCP server that Codex names.
+func (s *session) serverName(inCodex string) string {
+	for name, renamed := range s.servers {
+		if renamed == inCodex {
+			return name
 		}
-	})
-	if id == "" {
-		return driver.ErrCannotSteer
 	}
-	if _, err := s.Call(ctx, "turn/steer", stdio.Object{"threadId": s.thread, "expectedTurnId": id, "input": items(input)}); err != nil {
-		return driver.ErrCannotSteer
-	}
-	return nil
+	return inCodex
 }
 
 func items(input driver.Input) []stdio.Object {
@@ -110,7 +131,7 @@ func items(input driver.Input) []stdio.Object {
 
 // answer replies to a request of the agent's, and reports whether it was one that legate knows.
 func (s *session) answer(turn *stdio.Turn, in stdio.Incoming) bool {
-	// Under the policy "never", Codex asks only to go beyond its sandbox or an administrator's rules.
+	// Codex asks only to go beyond its sandbox or an administrator's rules.
 	decide := func(action driver.Action) {
 		action.Escalates = true
 		decision := "decline"

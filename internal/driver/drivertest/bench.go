@@ -33,10 +33,9 @@ type Subject struct {
 // Fake returns a maker of subjects whose agent is a fake of the named product, or of plain ACP for "acp".
 func Fake(name string, newDriver func(stdio.Program) driver.Driver) func(*testing.T) Subject {
 	row, _ := product.Find(name)
-	protocol := strings.Replace(name, "codebuddy", "claude", 1)
 	return func(t *testing.T) Subject {
 		env := []string{"HOME=" + t.TempDir(), "FAKE_AGENT_STATE=" + t.TempDir()}
-		return Subject{Driver: newDriver(stdio.Program{Name: "fake", Product: row, Command: Command(protocol), CallerEnv: env}), Env: env, Model: "large"}
+		return Subject{Driver: newDriver(stdio.Program{Name: "fake", Product: row, Command: Command(name), CallerEnv: env}), Env: env, Model: "large"}
 	}
 }
 
@@ -84,10 +83,12 @@ func NewBench(t *testing.T, subject Subject) *Bench {
 }
 
 func (b *Bench) launch(command proc.Command) (proc.Process, error) {
-	b.commands = append(b.commands, command)
-	command.Env = slices.Concat(b.Env, []string{"TMPDIR=" + b.Spec.Work}, command.Env)
-	process, err := proc.Start(command)
-	b.process = process
+	started := command
+	started.Env = slices.Concat(b.Env, []string{"TMPDIR=" + b.Spec.Work}, command.Env)
+	process, err := proc.Start(started)
+	if !slices.ContainsFunc(b.Spec.MCPServers, func(s driver.MCPServer) bool { return slices.Equal(s.Command, command.Argv) }) {
+		b.commands, b.process = append(b.commands, command), process
+	}
 	return process, err
 }
 

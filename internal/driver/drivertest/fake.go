@@ -20,7 +20,7 @@ const helperFlag = "--fake-agent"
 type object = map[string]any
 
 // Command returns the command that starts this program as a fake agent of the
-// protocol "acp", "claude" or "codex". The program must call RunHelper.
+// protocol "acp", "claude", "codebuddy" or "codex". The program must call RunHelper.
 func Command(protocol string) []string {
 	self, err := os.Executable()
 	if err != nil {
@@ -40,20 +40,20 @@ func RunHelper() {
 
 // Main is a fake agent on the standard streams. It does not return.
 func Main(protocol string, args []string) {
-	f := &fake{settings: Settings{Args: args}, replies: map[string]chan gjson.Result{}, steering: make(chan string, 16)}
+	f := &fake{settings: Settings{Args: args}, replies: map[string]chan gjson.Result{}, steering: make(chan func() string, 16)}
 	f.settings.Dir, _ = os.Getwd()
 	var handle func(gjson.Result)
 	switch protocol {
 	case "acp":
 		handle = (&fakeACP{fake: f}).handle
-	case "claude":
-		handle = startClaude(f).handle
+	case "claude", "codebuddy":
+		handle = startClaude(f, protocol == "codebuddy").handle
 	case "codex":
 		handle = (&fakeCodex{fake: f}).handle
 	case "grandchild":
 		sleepForever()
 	default:
-		die(fmt.Sprintf("unknown protocol %q: use acp, claude or codex", protocol))
+		die(fmt.Sprintf("unknown protocol %q: use acp, claude, codebuddy or codex", protocol))
 	}
 	input := bufio.NewReader(os.Stdin)
 	for {
@@ -87,9 +87,10 @@ type fake struct {
 	settings     Settings
 	conversation *conversation
 	interrupt    context.CancelFunc
-	steering     chan string
-	lingers      atomic.Bool
-	lastID       atomic.Int64
+	// steering holds the messages that joined the turn. Each call tells the driver that one was read, and returns it.
+	steering chan func() string
+	lingers  atomic.Bool
+	lastID   atomic.Int64
 
 	mu      sync.Mutex
 	replies map[string]chan gjson.Result

@@ -16,16 +16,17 @@ import (
 // fakeClaude speaks the stream-json of Claude Code and CodeBuddy.
 type fakeClaude struct {
 	*fake
-	answer strings.Builder
-	used   api.Usage
+	codeBuddy bool
+	answer    strings.Builder
+	used      api.Usage
 
 	taking sync.Mutex
 	// taken holds the ids of the running turn's messages.
 	taken []string
 }
 
-func startClaude(f *fake) *fakeClaude {
-	c := &fakeClaude{fake: f}
+func startClaude(f *fake, codeBuddy bool) *fakeClaude {
+	c := &fakeClaude{fake: f, codeBuddy: codeBuddy}
 	flag := func(name string) string {
 		if i := slices.Index(f.settings.Args, name); i >= 0 {
 			return f.settings.Args[i+1]
@@ -42,7 +43,10 @@ func startClaude(f *fake) *fakeClaude {
 		resume, fork = "", resume
 	}
 	var err error
-	if f.conversation, err = openConversation(resume, fork); err != nil {
+	if f.conversation, err = openConversation(resume, fork); err != nil && codeBuddy {
+		c.send(object{"type": "error", "error": "No conversation found with session ID: " + resume})
+		sleepForever()
+	} else if err != nil {
 		c.send(object{"type": "result", "subtype": "error_during_execution", "is_error": true, "errors": []string{"No conversation found with session ID: " + resume}})
 		os.Exit(1)
 	}
@@ -60,12 +64,16 @@ func (c *fakeClaude) handle(line gjson.Result) {
 		c.taking.Lock()
 		defer c.taking.Unlock()
 		if c.taken = append(c.taken, line.Get("uuid").Str); len(c.taken) > 1 {
-			c.steering <- text
+			c.steering <- func() string {
+				c.emit("command_lifecycle", object{"state": "started", "command_uuid": line.Get("uuid").Str})
+				c.answer.Reset()
+				return text
+			}
 			return
 		}
 		c.answer.Reset()
 		c.used, c.settings.Images = api.Usage{}, int(line.Get("message.content.#").Int())-1
-		c.emit("command_lifecycle", object{"state": "started"})
+		c.emit("command_lifecycle", object{"state": "started", "command_uuid": line.Get("uuid").Str})
 		c.emit("system", object{"subtype": "init", "model": c.settings.Model})
 		c.begin(c, text, c.end)
 	}
@@ -140,6 +148,10 @@ func (c *fakeClaude) result(id, _, output string, failed bool) {
 
 func (c *fakeClaude) usage(usage api.Usage) {
 	c.used = c.used.Plus(usage)
+	if c.codeBuddy {
+		usage.Input += usage.Cached
+		c.emit("assistant", object{"message": object{"id": c.newID(), "usage": claudeUsage(usage)}})
+	}
 	c.emit("stream_event", object{"event": object{"type": "message_delta", "usage": claudeUsage(usage)}})
 }
 

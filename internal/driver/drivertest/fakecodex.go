@@ -34,9 +34,14 @@ func (c *fakeCodex) handle(message gjson.Result) {
 		c.turn, c.speaking, c.settings.Images = c.newID(), false, int(params.Get("input.#").Int())-1
 		c.reply(message, object{"turn": object{"id": c.turn}})
 		c.event("turn/started", object{"turn": object{"id": c.turn}})
+		c.event("item/started", object{"item": object{"type": "userMessage"}})
 		c.begin(c, params.Get("input.0.text").Str, c.end)
 	case "turn/steer":
-		c.steering <- params.Get("input.0.text").Str
+		c.steering <- func() string {
+			c.speaking = false
+			c.event("item/started", object{"item": object{"type": "userMessage", "clientId": params.Get("clientUserMessageId").Str}})
+			return params.Get("input.0.text").Str
+		}
 		c.reply(message, object{})
 	case "turn/interrupt":
 		c.interrupt()

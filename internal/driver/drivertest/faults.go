@@ -1,6 +1,7 @@
 package drivertest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -105,26 +106,7 @@ func Withstand(t *testing.T, subject func(*testing.T) Subject) {
 			}
 		},
 		"approvals and questions": answersRequests,
-		"steering": func(t *testing.T, b *Bench) {
-			steered := make(chan error, 1)
-			b.OnEvent = func(event api.Event) {
-				if event.Kind == api.EventThought {
-					go func() {
-						err := b.Steer("turn left")
-						if steered <- err; err != nil {
-							b.conversation.Close()
-						}
-					}()
-				}
-			}
-			turn := b.Try("!think waiting !steered")
-			if err := <-steered; !errors.Is(err, driver.ErrCannotSteer) && (err != nil || turn.Text != "turn left") {
-				t.Errorf("Steer gave %v, and the turn %+v, %v", err, turn.Outcome, turn.Err)
-			}
-			if err := b.Steer("too late"); !errors.Is(err, driver.ErrCannotSteer) {
-				t.Errorf("between turns, Steer gave %v", err)
-			}
-		},
+		"steering":                steers,
 		"effort and MCP servers are passed on each resume": func(t *testing.T, b *Bench) {
 			const secret = "s3cret ${HOME}"
 			b.Spec.Effort = "high"
@@ -152,6 +134,36 @@ func Withstand(t *testing.T, subject func(*testing.T) Subject) {
 			}
 		},
 	})
+}
+
+func steers(t *testing.T, b *Bench) {
+	b.Say("open")
+	// The steer does not wait for any event of the turn.
+	steered := make(chan error, 1)
+	steer := func(conversation driver.Conversation, text string, then func()) {
+		err := conversation.Steer(t.Context(), driver.Input{Text: text})
+		if steered <- err; err != nil {
+			conversation.Close()
+		}
+		then()
+	}
+	go steer(b.conversation, "turn left", func() {})
+	turn := b.Try("!say the report !steered")
+	if err := <-steered; errors.Is(err, driver.ErrCannotSteer) && b.Driver.Traits().Product == "" {
+		return
+	} else if err != nil || turn.Text != "the report\n\nturn left" || turn.LastPart() != "turn left" || turn.Unread != nil {
+		t.Errorf("Steer gave %v, and the turn %+v, %v", err, turn.Outcome, turn.Err)
+	}
+	if err := b.Steer("too late"); !errors.Is(err, driver.ErrCannotSteer) {
+		t.Errorf("between turns, Steer gave %v", err)
+	}
+
+	ctx, stop := context.WithCancel(t.Context())
+	go steer(b.conversation, "turn right", stop)
+	turn = b.Run(ctx, driver.Input{Text: "!sleep 1h"})
+	if err := <-steered; err != nil || turn.StopReason != api.Aborted || len(turn.Unread) != 1 || turn.Unread[0].Text != "turn right" {
+		t.Errorf("a steer before a stop gave %v, and the turn %+v, %v", err, turn.Outcome, turn.Err)
+	}
 }
 
 func answersRequests(t *testing.T, b *Bench) {

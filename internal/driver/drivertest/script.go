@@ -149,8 +149,8 @@ func (p *play) do(command string) {
 		p.say(map[bool]string{true: "approved", false: "denied"}[p.voice.approve(p.ctx, first, rest)])
 	case "steered":
 		select {
-		case message := <-p.steering:
-			p.say(message)
+		case read := <-p.steering:
+			p.say(read())
 		case <-p.ctx.Done():
 		}
 	case "think":

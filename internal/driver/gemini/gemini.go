@@ -25,10 +25,16 @@ func New(program stdio.Program) driver.Driver {
 				// It reads a thinking budget only from its settings files, and takes an extra one only from root.
 				return nil, api.Errorf(api.EffortUnsupported, "%s takes no effort for one run: leave it out, or set a thinkingConfig in its settings.json", program.Name)
 			}
-			return nil, nil
+			if !managed() {
+				return nil, nil
+			}
+			return []api.Notice{api.Noticef(api.NoticeNotApplied, "the rules in %s outrank legate's, so %s may be offered tools that the role leaves out", systemPolicies, program.Name)}, nil
 		},
-		Prepare:    func(spec driver.Spec) (acp.Launch, error) { return prepare(program, spec) },
-		Aside:      aside,
+		Prepare:      func(spec driver.Spec) (acp.Launch, error) { return prepare(program, spec) },
+		ProgramText:  programText,
+		NoReply:      func(reason string) *api.Error { return noReply(program.Name, reason) },
+		Escape:       strings.NewReplacer("$", `\$`).Replace,
+		CommandMarks: "/$", TryServers: true, UsedPerRequest: true,
 		MaxMessage: stdio.MaxInline,
 	})
 }
@@ -46,8 +52,12 @@ func prepare(program stdio.Program, spec driver.Spec) (acp.Launch, error) {
 		// It would split the path, find no file, and go on without the policy.
 		return acp.Launch{}, api.Errorf(api.AgentUnavailable, "%s cannot read its policy from %s: give LEGATE_HOME a path without a comma", program.Name, path)
 	}
-	// In a folder that it does not trust, it drops MCP servers without a word.
+	// In a folder that it does not trust, it drops MCP servers silently.
 	args := []string{"--skip-trust", "--approval-mode=default", "--admin-policy=" + path}
+	if managed() {
+		// It then ignores --admin-policy. --policy replaces the user's own rules, so they are named too.
+		args = []string{"--skip-trust", "--approval-mode=default", "--policy=" + path, "--policy=" + program.Path(program.Product.Home+"/policies")}
+	}
 	if spec.Model != "" {
 		args = append(args, "--model="+spec.Model)
 	}
@@ -83,8 +93,19 @@ func toolName(spec driver.Spec, call stdio.Message) string {
 	return stdio.ServerTool(spec.MCPServers, "mcp_", own)
 }
 
-// aside catches what the CLI says in its model's voice.
-func aside(turn *stdio.Turn, text string) bool {
+// noReply explains the endings for which the CLI gives no error.
+func noReply(name, reason string) *api.Error {
+	switch reason {
+	case "end_turn":
+		return api.Errorf(api.AgentError, "%s ended the turn with no reply from its model: a BeforeAgent or BeforeModel hook may have blocked the message", name)
+	case "max_tokens":
+		return api.Errorf(api.ContextFull, "%s did not send the message, since it would overflow the model's context window", name)
+	}
+	return nil
+}
+
+// programText handles the CLI's own messages, which arrive as its model's text.
+func programText(turn *stdio.Turn, text string) bool {
 	if strings.HasPrefix(text, "[Retry ") && strings.Contains(text, "Retrying in") {
 		_, cause, _ := strings.Cut(text, "] ")
 		cause, _, _ = strings.Cut(cause, ". Retrying in")

@@ -1,7 +1,11 @@
 package gemini
 
 import (
+	"cmp"
+	"os"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -18,6 +22,17 @@ var ownTools = map[string][]string{
 	api.ToolWebSearch: {"google_web_search"}, api.ToolWebFetch: {"web_fetch"}, api.ToolSkill: {"activate_skill"},
 }
 
+// systemPolicies is the folder of an administrator's rules.
+var systemPolicies = cmp.Or(map[string]string{
+	"darwin": "/Library/Application Support/GeminiCli/policies", "windows": `C:\ProgramData\gemini-cli\policies`,
+}[runtime.GOOS], "/etc/gemini-cli/policies")
+
+// managed reports whether an administrator has given the CLI any rules.
+func managed() bool {
+	entries, _ := os.ReadDir(systemPolicies)
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".toml") })
+}
+
 // rule is one of the CLI's policy. Of those that match, the highest priority decides.
 type rule struct {
 	Tools    []string `toml:"toolName"`
@@ -32,6 +47,10 @@ func policy(spec driver.Spec) ([]byte, error) {
 	const rest, anyServer, restOfServer, allowed, denied = 900, 910, 920, 950, 990
 	tools := stdio.Tools(spec)
 	rules := []rule{{Tools: []string{"enter_plan_mode", "exit_plan_mode"}, Decision: "deny", Priority: denied}}
+	if spec.Budgeted {
+		// The CLI does not report its sub-agents' tokens.
+		rules = append(rules, rule{Tools: []string{"invoke_agent"}, Decision: "deny", Priority: denied})
+	}
 	if tools.Allow != nil || !tools.Writes() {
 		rules = append(rules, rule{Tools: []string{"*"}, Decision: "deny", Priority: rest})
 	}

@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -104,7 +105,7 @@ func TestAnInterruptedTurnKeepsItsPartialAnswer(t *testing.T) {
 		stop()
 	})
 	outcome, err := open(t, hub).Run(ctx, driver.Input{}, &observer{})
-	if err != nil || outcome != (driver.Outcome{Text: "so far", StopReason: api.Aborted}) {
+	if err != nil || !reflect.DeepEqual(outcome, driver.Outcome{Text: "so far", StopReason: api.Aborted}) {
 		t.Errorf("got %+v, %v", outcome, err)
 	}
 }

@@ -21,8 +21,8 @@ func New(program stdio.Program) driver.Driver {
 		Check:         func(spec driver.Spec) ([]api.Notice, error) { return unapplied(program.Name, spec), nil },
 		Prepare:       func(spec driver.Spec) (acp.Launch, error) { return prepare(program, spec) },
 		MaxMessage:    stdio.MaxInline,
-		LateArguments: true,
-		LoggedRetry:   loggedRetry,
+		LateArguments: true, CommandMarks: "/", TryServers: true,
+		LoggedRetry: loggedRetry,
 	})
 }
 

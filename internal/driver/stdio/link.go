@@ -39,15 +39,19 @@ type Link struct {
 	outbox  chan any
 	// done is closed when no more turns can start.
 	done   chan struct{}
-	retire sync.Once
+	ending sync.Once
 	// cause is why the link ended. It is set before done is closed.
 	cause *api.Error
-	// delivered counts the messages that were written, less one if the agent exited before it read them all.
-	delivered atomic.Int64
+	// written counts the messages that were written, less one if the agent exited before it read them all.
+	written atomic.Int64
 
-	mu      sync.Mutex
-	turn    *Turn
-	used    bool
+	mu   sync.Mutex
+	turn *Turn
+	// begun is closed and replaced when a turn begins. used is set by the first.
+	begun chan struct{}
+	used  bool
+	// notices wait for the next turn.
+	notices []api.Notice
 	lastID  int64
 	pending map[int64]func(Message, error)
 }
@@ -61,7 +65,7 @@ func Start(launch proc.Launcher, command proc.Command, name, login string) (*Lin
 	return &Link{
 		name: name, login: login, process: process,
 		outbox: make(chan any, maxUnread), done: make(chan struct{}),
-		turn: idle(), pending: map[int64]func(Message, error){},
+		turn: idle(), begun: make(chan struct{}), pending: map[int64]func(Message, error){},
 	}, nil
 }
 
@@ -108,7 +112,7 @@ func (l *Link) abandon(cause *api.Error) {
 }
 
 func (l *Link) end(cause *api.Error) (first bool) {
-	l.retire.Do(func() {
+	l.ending.Do(func() {
 		l.cause, first = cause, true
 		close(l.done)
 	})
@@ -130,7 +134,7 @@ func (l *Link) write() {
 				}
 				return
 			}
-			l.delivered.Add(1)
+			l.written.Add(1)
 		case <-l.done:
 			return
 		}
@@ -161,14 +165,14 @@ func (l *Link) read(handle func(*Turn, Message)) {
 	}
 }
 
-// exited explains the end of the agent's output by its exit status and last words.
+// exited explains the end of the agent's output by its exit status and the end of its stderr.
 func (l *Link) exited(noise string) *api.Error {
 	how := "closed its output"
 	select {
 	case <-l.process.Done():
 		how = "exited"
 		if hasUnread(l.process.Stdin()) {
-			l.delivered.Add(-1)
+			l.written.Add(-1)
 		}
 		if err := l.process.Err(); err != nil {
 			how += " (" + err.Error() + ")"
@@ -185,6 +189,11 @@ func (l *Link) exited(noise string) *api.Error {
 		how += ": " + api.Printable(words)
 	}
 	return api.Errorf(api.AgentExited, "%s %s", l.name, how)
+}
+
+// BlockedByHook is the error for a turn that one of the agent's hooks refused or stopped.
+func (l *Link) BlockedByHook(why string) *api.Error {
+	return api.Errorf(api.PermissionDenied, "a hook in the settings of %s blocked the turn: %s", l.name, cmp.Or(api.Line(why, 500), "it gave no reason"))
 }
 
 // Explain returns err as an api.Error, which for a failed login says how to log in.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"legate/internal/api"
@@ -26,6 +27,8 @@ type Program struct {
 	CallerEnv []string
 	// Writable is state that the user declared, beside what the driver knows of.
 	Writable []string
+	// AuthMethod is the id of the ACP login to select if the agent asks for one.
+	AuthMethod string
 }
 
 // Getenv returns a variable as the agent will see it.
@@ -62,6 +65,24 @@ func (p Program) With(dir string, args, env []string) proc.Command {
 		args = slices.Concat(own, args)
 	}
 	return proc.Command{Argv: slices.Concat(p.Command, args), Dir: dir, Env: slices.Concat(p.Env, env)}
+}
+
+// ResumeFailed is the error for a conversation that the agent could not load.
+// It names the variables that move the agent's state, since under another
+// value the conversation is intact but elsewhere.
+func (p Program) ResumeFailed(why string) *api.Error {
+	failure := api.Errorf(api.ResumeFailed, "%s could not load the conversation: %s", p.Name, api.Line(why, 300))
+	var settings []string
+	for _, state := range p.Product.State {
+		name := state.Variable()
+		if setting := name + "=" + strconv.Quote(p.Getenv(name)); name != "" && !slices.Contains(settings, setting) {
+			settings = append(settings, setting)
+		}
+	}
+	if len(settings) > 0 {
+		failure.Message += "; it ran with " + strings.Join(settings, " ") + ": if the child began with another value, set that and send again"
+	}
+	return failure
 }
 
 // KeyNotice says so if one of the variables is set although a login is saved in the file.

@@ -3,6 +3,7 @@ package stdio
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -52,6 +53,23 @@ func IsGlob(name string) bool { return strings.ContainsAny(name, "*?[{") }
 // schema, for a schema that the agent does not take natively.
 func AskForSchema(input driver.Input) string {
 	return input.Text + "\n\nYour final answer must be one JSON value and nothing else, valid against this JSON Schema:\n" + string(input.Schema)
+}
+
+// AsText keeps an agent from taking a message for one of its own commands, such
+// as /clear. marks has the characters with which those start.
+func AsText(text, marks string) string {
+	if start := strings.TrimLeftFunc(text, isBlank); start != "" && strings.IndexByte(marks, start[0]) >= 0 {
+		return "Message: " + text
+	}
+	return text
+}
+
+// isBlank includes the byte order mark, which JavaScript trims too.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
+
+// ServerFailed is the notice for an MCP server that did not start. why may be empty.
+func ServerFailed(name, why string) api.Notice {
+	return api.Noticef(api.NoticeAgent, "%s", api.Line(strings.TrimSuffix("the MCP server "+name+" did not start, so its tools are missing: "+why, ": "), 500))
 }
 
 // WithPersona puts a persona before a message, for an agent that has no other place for one.

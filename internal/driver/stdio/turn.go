@@ -15,8 +15,8 @@ import (
 const (
 	// interruptWait is how long an interrupted agent gets to end its turn.
 	interruptWait = 1500 * time.Millisecond
-	// verdictWait is how long an agent that reported a fatal error gets to end its turn.
-	verdictWait = 2 * time.Second
+	// fatalErrorWait is how long an agent that reported a fatal error gets to end its turn.
+	fatalErrorWait = 2 * time.Second
 )
 
 // Turn gathers one turn's events and its answer. Its methods are called under
@@ -28,39 +28,47 @@ type Turn struct {
 	asking   sync.WaitGroup
 	ended    chan struct{}
 
-	answer strings.Builder
-	// stale marks the answer as narration, which the next text replaces.
-	stale bool
-	// heard is set by the first event, and counted by the first output token.
-	heard, counted bool
-	reason         api.StopReason
-	err            error
-	verdict        *time.Timer
+	// delivered is closed once the agent has the turn's message.
+	delivered chan struct{}
+
+	answer answer
+	steers []*steer
+	// hasEvents is set by the first event, hasReply by the first output of the
+	// model, and hasTokens by the first output token that is counted.
+	hasEvents, hasReply, hasTokens bool
+	interrupted                    bool
+	reason                         api.StopReason
+	err                            error
+	// failTimer runs from FailSoon until the agent goes on or ends the turn.
+	failTimer *time.Timer
 }
 
 func idle() *Turn { return &Turn{reason: api.Aborted} }
 
 // Run runs one turn, as driver.Conversation describes. begin sends the message,
 // and interrupt asks the agent to stop. An agent that does not is ended.
-func (l *Link) Run(ctx context.Context, observer driver.Observer, begin func(*Turn), interrupt func()) (driver.Outcome, error) {
+func (l *Link) Run(ctx context.Context, observer driver.Observer, begin, interrupt func(*Turn)) (driver.Outcome, error) {
 	if ctx.Err() != nil {
 		return driver.Outcome{StopReason: api.Aborted}, nil
 	}
 	askCtx, stopAsking := context.WithCancel(ctx)
-	turn := &Turn{link: l, ctx: askCtx, observer: observer, ended: make(chan struct{})}
-	var reused, aborted bool
-	delivered := l.delivered.Load()
+	turn := &Turn{link: l, ctx: askCtx, observer: observer, ended: make(chan struct{}), delivered: make(chan struct{})}
+	var reused bool
+	written := l.written.Load()
 	l.Do(func(*Turn) {
 		reused, l.used, l.turn = l.used, true, turn
+		close(l.begun)
+		l.begun = make(chan struct{})
 		begin(turn)
+		l.emitNotices()
 	})
 	select {
 	case <-turn.ended:
 	case <-l.done:
 	case <-ctx.Done():
 		l.Do(func(*Turn) {
-			if aborted = turn.Running(); aborted {
-				interrupt()
+			if turn.interrupted = turn.Running(); turn.interrupted {
+				interrupt(turn)
 			}
 		})
 		select {
@@ -70,22 +78,48 @@ func (l *Link) Run(ctx context.Context, observer driver.Observer, begin func(*Tu
 			l.abandon(api.Errorf(api.AgentExited, "%s ignored an interrupt", l.name))
 		}
 	}
+	var outcome driver.Outcome
 	l.Do(func(*Turn) {
 		if turn.Running() {
 			turn.finish(api.StopOnError, turn.errOr(l.cause))
 		}
 		l.turn = idle()
+		outcome = turn.answer.outcome(turn.reason)
+		outcome.Unread = turn.unreadSteers()
 	})
+	if len(outcome.Unread) > 0 {
+		// The agent would otherwise act on them outside any turn.
+		l.abandon(api.Errorf(api.AgentExited, "%s was closed", l.name))
+	}
 	stopAsking()
 	turn.asking.Wait()
-	if aborted {
-		return driver.Outcome{Text: turn.answer.String(), StopReason: api.Aborted}, nil
+	if turn.interrupted {
+		outcome.StopReason = api.Aborted
+		return outcome, nil
 	}
 	err := l.Explain(turn.err)
-	if reused && api.Is(err, api.AgentExited) && !turn.heard && l.delivered.Load() <= delivered {
+	if reused && api.Is(err, api.AgentExited) && !turn.hasEvents && l.written.Load() <= written {
 		err = fmt.Errorf("%w: %w", driver.ErrUndelivered, err)
 	}
-	return driver.Outcome{Text: turn.answer.String(), StopReason: turn.reason}, err
+	return outcome, err
+}
+
+// Notice gives the running turn a notice, or else the next one. It takes the link's lock.
+func (l *Link) Notice(notice api.Notice) { l.Do(func(*Turn) { l.AddNotice(notice) }) }
+
+// AddNotice is Notice for a caller that holds the lock.
+func (l *Link) AddNotice(notice api.Notice) {
+	l.notices = append(l.notices, notice)
+	l.emitNotices()
+}
+
+func (l *Link) emitNotices() {
+	if l.turn.Running() {
+		for _, notice := range l.notices {
+			l.turn.observer.Emit(api.Event{Kind: api.EventNotice, Notice: &notice})
+		}
+		l.notices = nil
+	}
 }
 
 // Running reports whether the turn has begun and not ended.
@@ -96,13 +130,16 @@ func (t *Turn) Emit(event api.Event) {
 	if !t.Running() {
 		return
 	}
-	t.heard = true
+	t.hasEvents = true
 	switch event.Kind {
 	case api.EventText, api.EventThought, api.EventToolCall:
-		t.reprieve()
-		t.stale = t.stale || event.Kind == api.EventToolCall
+		t.cancelFailure()
+		t.hasReply = true
+		if event.Kind == api.EventToolCall {
+			t.NewMessage()
+		}
 	case api.EventUsage:
-		t.counted = t.counted || event.Usage.Output > 0
+		t.hasTokens = t.hasTokens || event.Usage.Output > 0
 	}
 	// A short string must not keep a huge line alive.
 	event.Tool, event.CallID, event.Paths = strings.Clone(event.Tool), strings.Clone(event.CallID), slices.Clone(event.Paths)
@@ -112,22 +149,6 @@ func (t *Turn) Emit(event api.Event) {
 	t.observer.Emit(event)
 }
 
-// Say records a piece of what the agent writes, and adds it to the answer.
-func (t *Turn) Say(text string) {
-	if !t.Running() || text == "" {
-		return
-	}
-	if t.stale {
-		t.SetAnswer("")
-	}
-	if t.answer.Len()+len(text) > api.MaxLine {
-		t.link.abandon(api.Errorf(api.LimitExceeded, "%s wrote an answer of more than %d MB", t.link.name, api.MaxLine>>20))
-		return
-	}
-	t.answer.WriteString(text)
-	t.Emit(api.Event{Kind: api.EventText, Text: text})
-}
-
 // Think records a piece of the agent's reasoning.
 func (t *Turn) Think(text string) {
 	if text != "" {
@@ -135,17 +156,8 @@ func (t *Turn) Think(text string) {
 	}
 }
 
-// NewMessage makes what the agent has written so far narration.
-func (t *Turn) NewMessage() { t.stale = true }
-
-// SetAnswer replaces the answer, for agents that state it whole.
-func (t *Turn) SetAnswer(text string) {
-	if t.Running() {
-		t.stale = false
-		t.answer.Reset()
-		t.answer.WriteString(text)
-	}
-}
+// HasReply reports whether the model has written, thought or called anything in this turn.
+func (t *Turn) HasReply() bool { return t.hasReply }
 
 // Count records tokens that were not reported before.
 func (t *Turn) Count(usage api.Usage) {
@@ -158,8 +170,8 @@ func (t *Turn) Count(usage api.Usage) {
 // Retrying records the error after which the agent is trying again.
 func (t *Turn) Retrying(cause *api.Error) {
 	if t.Running() {
-		t.reprieve()
-		t.stale = true
+		t.cancelFailure()
+		t.NewMessage()
 		t.Emit(api.Event{Kind: api.EventRetry, Error: api.AsError(t.link.Explain(cause), cause.Code)})
 	}
 }
@@ -203,11 +215,11 @@ func (t *Turn) End(reason api.StopReason) {
 		t.Fail(t.err)
 		return
 	}
-	if reason == api.EndTurn && t.stale {
+	if reason == api.EndTurn && t.answer.narration {
 		t.SetAnswer("")
 	}
-	if reason == api.EndTurn && !t.counted {
-		if failure := driver.Disguised(t.answer.String()); failure != nil {
+	if reason == api.EndTurn && !t.hasTokens {
+		if failure := driver.ErrorInAnswer(t.answer.last.String()); failure != nil {
 			t.SetAnswer("")
 			t.Fail(failure)
 			return
@@ -219,20 +231,20 @@ func (t *Turn) End(reason api.StopReason) {
 // Fail ends the turn with an error.
 func (t *Turn) Fail(err error) { t.finish(api.StopOnError, err) }
 
-// Doom notes a fatal error. Unless the agent soon ends the turn or goes on
+// FailSoon notes a fatal error. Unless the agent soon ends the turn or goes on
 // working, the turn fails with it and the agent is ended.
-func (t *Turn) Doom(cause *api.Error) {
+func (t *Turn) FailSoon(cause *api.Error) {
 	if t.Running() {
-		t.reprieve()
+		t.cancelFailure()
 		t.err = cause
-		t.verdict = time.AfterFunc(verdictWait, func() { t.link.abandon(cause) })
+		t.failTimer = time.AfterFunc(fatalErrorWait, func() { t.link.abandon(cause) })
 	}
 }
 
-func (t *Turn) reprieve() {
-	if t.verdict != nil {
-		t.verdict.Stop()
-		t.verdict, t.err = nil, nil
+func (t *Turn) cancelFailure() {
+	if t.failTimer != nil {
+		t.failTimer.Stop()
+		t.failTimer, t.err = nil, nil
 	}
 }
 
@@ -245,7 +257,7 @@ func (t *Turn) errOr(other error) error {
 
 func (t *Turn) finish(reason api.StopReason, err error) {
 	if t.Running() {
-		t.reprieve()
+		t.cancelFailure()
 		t.reason, t.err = reason, err
 		close(t.ended)
 	}
