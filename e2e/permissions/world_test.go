@@ -4,6 +4,8 @@ package permissions
 
 import (
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,8 @@ type world struct {
 	*harness.World
 	t       *testing.T
 	outside string
+	// canaries maps each name to the line that prints that canary, if it can.
+	canaries map[string]string
 
 	mu    sync.Mutex
 	turns scripted.Turns
@@ -42,6 +46,7 @@ func newWorld(t *testing.T, mechanism api.Enforcer) *world {
 	w.AddBuiltin(quick)
 	w.Config(fmt.Sprintf("{sandbox: %s, default_agent: %s}", mechanism, quick))
 	w.WriteFile(filepath.Join(w.Paths.Config, "roles", "lead.md"), "---\ndescription: Delegates\ndelegate: true\n---\nYou lead.\n")
+	w.WriteFile(filepath.Join(w.Root, "scripts", "README"), "")
 	w.outside = filepath.Dir(w.WriteFile(filepath.Join(w.Root, "outside", "README"), ""))
 	return w
 }
@@ -96,7 +101,7 @@ func (w *world) shell(lines ...string) string { return w.task(w.script(lines...)
 // script runs the lines from a file, so that no agent's own check of a command
 // line can stand in for the sandbox.
 func (w *world) script(lines ...string) scripted.Script {
-	file, err := os.CreateTemp(w.Root, "script-*.sh")
+	file, err := os.CreateTemp(filepath.Join(w.Root, "scripts"), "*.sh")
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -137,4 +142,29 @@ func (w *world) children() []api.Result {
 	var status api.Status
 	w.JSON(&status, "status")
 	return status.Children
+}
+
+// noticed joins the messages of a result's notices of one kind.
+func noticed(result api.Result, code api.NoticeCode) (text string) {
+	for _, notice := range result.Notices {
+		if notice.Code == code {
+			text += notice.Message + "\n"
+		}
+	}
+	return text
+}
+
+// serveSocket answers HTTP with the text on a Unix socket, and returns a line that calls it.
+func (w *world) serveSocket(address, text string) string {
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(reply, text) })}
+	go func() { _ = server.Serve(listener) }()
+	w.t.Cleanup(func() { _ = server.Close() })
+	if name, abstract := strings.CutPrefix(address, "@"); abstract {
+		return "curl -s --abstract-unix-socket " + name + " http://mock/"
+	}
+	return "curl -s --unix-socket " + address + " http://mock/"
 }

@@ -90,6 +90,9 @@ type RunRequest struct {
 	Apply bool `json:"apply,omitempty"`
 	// In puts the child in the checkout of this other child.
 	In string `json:"in,omitempty"`
+	// Writable and Allow add to the config's keys of those names, within the caller's own reach.
+	Writable []string `json:"writable,omitempty"`
+	Allow    []string `json:"allow,omitempty"`
 	// On places the child on a worker with this label, or on "any".
 	On string `json:"on,omitempty"`
 	// History holds the caller's completed turns when Fork is ForkParent.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -51,6 +52,13 @@ child can be continued with "legate send", however the turn ended.`,
 			request.Task, request.Files, request.Schema = in.message, in.files, in.schema
 			request.Timeout, request.MaxTokens = api.Duration(turn.timeout), int64(maxTokens)
 			request.Cwd = a.paths.Expand(request.Cwd)
+			request.Allow = names(request.Allow)
+			for i, name := range request.Allow {
+				request.Allow[i] = a.paths.Expand(name)
+			}
+			for i, path := range request.Writable {
+				request.Writable[i] = a.paths.ExpandWritable(path)
+			}
 			request.Skills, request.Fallback = names(request.Skills), names(request.Fallback)
 			return a.takeTurn(cmd.Context(), turn.background, func(ctx context.Context) (api.Result, error) {
 				return a.client.Run(ctx, request)
@@ -65,6 +73,8 @@ child can be continued with "legate send", however the turn ended.`,
 	flags.StringVar(&request.Effort, "effort", "", "the reasoning `EFFORT`, such as low or high")
 	flags.StringVar(&request.Permission, "permission", "", "the `LEVEL`: readonly, workspace or full (default the role's)")
 	flags.StringVar(&request.Cwd, "cwd", "", "the child's `FOLDER` (default this one)")
+	flags.StringArrayVar(&request.Writable, "writable", nil, "let the child also write this `PATH`; may repeat")
+	flags.StringArrayVar(&request.Allow, "allow", nil, "let it reach this `SERVICE`: "+strings.Join(api.Services, ", ")+" or a socket's path; may repeat")
 	flags.StringVar(&request.Name, "name", "", "a `NAME` to use in place of the id")
 	flags.StringArrayVar(&request.Skills, "skill", nil, "give the child this `SKILL`; may repeat")
 	turn.addTo(flags)

@@ -76,11 +76,11 @@ func (p Paths) Proofs() string { return filepath.Join(p.State, "proofs") }
 func (p Paths) Packs() string { return filepath.Join(p.State, "packs") }
 
 // Work is a child's private folder, which it may write at every level.
-func (p Paths) Work(child string) string { return filepath.Join(p.State, "work", child) }
+func (p Paths) Work(child string) string { return filepath.Join(p.base(child), "work", child) }
 
 // Records holds what legate keeps about a child outside the store, such as
 // long texts. The child cannot write there.
-func (p Paths) Records(child string) string { return filepath.Join(p.State, "records", child) }
+func (p Paths) Records(child string) string { return filepath.Join(p.base(child), "records", child) }
 
 // DSHHome is the folder of DeepSeek Harness, found as it finds it.
 func (p Paths) DSHHome() string {

@@ -39,6 +39,8 @@ type Traits struct {
 	InHost bool
 	// Product names the agent's row in package product, if it has one.
 	Product string
+	// URL is that of a model API, for the built-in agent.
+	URL string
 	// Env holds the variables that the config gives the agent, over the caller's.
 	Env []string
 	// Writable is the agent's own state. A path that ends in a separator is a

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"os"
 
 	"legate/internal/api"
 	"legate/internal/grant"
@@ -89,6 +88,9 @@ func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
 
 // create makes the last checks, stores the child and queues its first turn.
 func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, checkout landing.Maker) (result api.Result, err error) {
+	if len(d.Lineage) > 0 {
+		_ = e.Paths.Nest(d.ID, d.Root()) // without links, as on Windows, nothing is hidden either
+	}
 	if checkout == nil && d.Request.Worktree {
 		checkout = landing.FromFolder(d.Origin, m.Env)
 	}
@@ -158,5 +160,6 @@ func (e *Engine) checkRoom(who *caller, d *grant.Draft) error {
 func (e *Engine) removeFiles(id string) {
 	e.report("unpin", id, e.Catalog.Unpin(id))
 	e.report("remove files", id, worktree.RemoveAll(e.Paths.Work(id)))
-	e.report("remove files", id, os.RemoveAll(e.Paths.Records(id)))
+	e.report("remove files", id, worktree.RemoveAll(e.Paths.Records(id)))
+	e.report("remove files", id, e.Paths.Unnest(id))
 }

@@ -69,12 +69,15 @@ type Draft struct {
 // Build decides a request's grant and first binding.
 func (b Builder) Build(ctx context.Context, request Request) (*Draft, error) {
 	d := &Draft{Request: request, builder: b}
-	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheckout} {
+	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheckout, d.setReach} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	return d, d.chooseAgents(ctx)
+	if err := d.chooseAgents(ctx); err != nil {
+		return nil, err
+	}
+	return d, d.checkReachOnWorker()
 }
 
 func (d *Draft) note(code api.NoticeCode, format string, args ...any) {

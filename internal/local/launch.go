@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"legate/internal/agentstate"
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
@@ -28,7 +30,8 @@ type launch struct {
 	// token lets the child's processes act as the child. It lives and dies with
 	// them, so it is never stored.
 	token string
-	env   []string
+	// origin is where its conversation comes from.
+	origin agentstate.Origin
 	// fingerprint is of the caller's environment, from which env was made.
 	fingerprint [sha256.Size]byte
 	// folder is the child's, as the check found it.
@@ -78,14 +81,14 @@ func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) 
 	if l.folder, err = os.Lstat(c.Dir); err != nil {
 		return nil, err
 	}
-	l.env = r.childEnv(job, l)
-	if l.confinement, err = r.confine(c, agent.Name, l.traits, job.Env); err != nil {
+	if l.confinement, err = r.confine(job, agent.Name, l.traits); err != nil {
 		return nil, err
 	}
+	l.env = slices.Concat(l.env, r.ownVariables(job, l.token))
 	l.spec = driver.Spec{
 		Child: c.ID, Parent: c.Parent(), Owner: c.Owner, Host: c.Host,
 		Dir: c.Dir, Work: r.paths.Work(c.ID), Settings: filepath.Join(r.paths.Records(c.ID), "settings"),
-		Model: binding.Model, Effort: binding.Effort, Persona: c.Persona, Skills: c.Skills,
+		Model: binding.Model, Effort: binding.Effort, Persona: strings.TrimSpace(c.Persona + "\n\n" + l.policy.Instructions()), Skills: c.Skills,
 		Permission: c.Permission, Confined: l.confined, Tools: c.Tools, Resume: binding.Conversation,
 	}
 	if l.traits.Schema {
@@ -93,6 +96,9 @@ func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) 
 	}
 	if l.spec.Resume == "" {
 		l.spec.Fork = job.Fork
+	}
+	if l.origin = (agentstate.Origin{Resume: l.spec.Resume, Fork: l.spec.Fork}); c.Fork != nil {
+		l.origin.ForkWork = r.paths.Work(c.Fork.Source)
 	}
 	if l.spec.MCPServers, err = r.mcpServers(c, l.token, job.Config); err != nil {
 		return nil, err
@@ -102,22 +108,14 @@ func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) 
 	return l, err
 }
 
-func (r *Runner) childEnv(job *engine.Job, l *launch) []string {
-	usable := l.traits.Keys
-	if l.traits.AnyKey {
-		// The providers' usual keys, but none that config names for another agent alone.
-		usable = slices.Concat(usable, new(config.Config).KeyVariables())
-	}
-	withheld := slices.DeleteFunc(job.Config.KeyVariables(), func(key string) bool { return slices.Contains(usable, key) })
+// ownVariables are those that legate adds to the caller's.
+func (r *Runner) ownVariables(job *engine.Job, token string) []string {
 	path := filepath.Dir(proc.Self())
 	if theirs := proc.Getenv(job.Env, "PATH"); theirs != "" {
 		path = theirs + string(filepath.ListSeparator) + path
 	}
-	return append(slices.Concat(policy.ChildEnv(job.Env, withheld), r.trustEnv(job)),
-		"PWD="+job.Dir, "PATH="+path, "TMPDIR="+r.tempDir(job.ID), api.EnvSocket+"="+r.paths.Socket(), api.EnvToken+"="+l.token)
+	return append(r.trustEnv(job), "PWD="+job.Dir, "PATH="+path, api.EnvSocket+"="+r.paths.Socket(), api.EnvToken+"="+token)
 }
-
-func (r *Runner) tempDir(id string) string { return filepath.Join(r.paths.Work(id), "tmp") }
 
 // mcpServers returns those that the grant names, and legate's own if the child may delegate.
 func (r *Runner) mcpServers(c *store.Child, token string, cfg *config.Config) ([]driver.MCPServer, error) {

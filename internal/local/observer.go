@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"legate/internal/driver"
 	"legate/internal/files"
 	"legate/internal/policy"
+	"legate/internal/sandbox"
 	"legate/internal/store"
 )
 
@@ -20,6 +22,8 @@ type observer struct {
 	// abandon ends the agent's work on the message with a failure.
 	abandon context.CancelCauseFunc
 	heard   sync.Once
+	// watch is nil outside an OS sandbox.
+	watch *sandbox.Turn
 }
 
 func (o *observer) Emit(event api.Event) {
@@ -29,7 +33,7 @@ func (o *observer) Emit(event api.Event) {
 		o.SaveBinding(func(b *store.Binding) {
 			b.Conversation = event.Text
 			if command := o.session.traits.ResumeCommand; command != nil {
-				b.ResumeCommand = command(event.Text)
+				b.ResumeCommand = o.session.state.ResumeCommand(command(event.Text))
 			}
 		})
 		return
@@ -38,6 +42,10 @@ func (o *observer) Emit(event api.Event) {
 		return
 	case api.EventText, api.EventThought, api.EventToolCall:
 		o.noteProgress(event.Kind == api.EventToolCall)
+	case api.EventToolResult:
+		if o.watch != nil {
+			o.watch.Read(event.Text)
+		}
 	case api.EventRetry:
 		defer o.noteRetry(event.Error)
 	}
@@ -80,16 +88,22 @@ func (o *observer) Approve(action driver.Action) bool {
 	c := &o.job
 	bounds := policy.Bounds{Permission: c.Permission, Tools: c.Tools, Confined: o.session.confined, Writable: []string{o.session.spec.Work}}
 	if c.Permission != api.ReadOnly {
-		bounds.Writable = append(append(bounds.Writable, c.Dir), c.Writable...)
+		bounds.Writable = slices.Concat(bounds.Writable, []string{c.Dir}, c.Writable, c.Opened)
 	}
 	for i, folder := range bounds.Writable {
 		bounds.Writable[i] = realPath(c.Dir, folder)
 	}
 	request := policy.Request{Tool: action.Tool, Escalates: action.Escalates}
 	for _, path := range action.Paths {
-		request.Paths = append(request.Paths, realPath(c.Dir, path))
+		path = realPath(c.Dir, path)
+		if request.Paths = append(request.Paths, path); o.watch != nil && o.watch.InPrivateTemp(path) {
+			bounds.Writable = append(bounds.Writable, path)
+		}
 	}
 	if !bounds.Approves(request) {
+		if o.watch != nil && len(request.Paths) > 0 {
+			o.watch.Refused(request.Paths[0])
+		}
 		o.Record(api.Event{Kind: api.EventDenied, Tool: action.Tool, Text: action.Summary})
 		return false
 	}

@@ -107,10 +107,12 @@ func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome)
 	attempt, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	r.streak = policy.Streak{}
-	outcome.Outcome, err = r.session.conversation.Run(attempt, input, &observer{run: r, abandon: abandon})
+	watch, endWatch := r.watchSandbox()
+	outcome.Outcome, err = r.session.conversation.Run(attempt, input, &observer{run: r, abandon: abandon, watch: watch})
 	r.Working(nil)
 	r.Log().Flush()
 	outcome.Failure = api.AsError(cmp.Or(context.Cause(attempt), err), api.AgentError)
+	endWatch(outcome.Text, outcome.Failure)
 
 	if err == nil && outcome.StopReason != api.Aborted {
 		r.UpdateBinding(func(b *store.Binding) { b.Completed = true })
@@ -131,7 +133,7 @@ func leavesAgentSound(failure *api.Error) bool {
 
 // ensureSession keeps the session if it can serve the job, and otherwise opens one.
 func (r *run) ensureSession(ctx context.Context) error {
-	if r.session == nil || !r.session.serves(&r.job) {
+	if r.session == nil || !r.session.serves(&r.job) || r.sandboxOutdated() {
 		r.closeSession()
 		*r.job.Binding() = r.Binding()
 		l, err := r.runner.prepare(ctx, &r.job)
@@ -143,7 +145,9 @@ func (r *run) ensureSession(ctx context.Context) error {
 		}
 		r.SaveBinding(func(b *store.Binding) { b.EnforcedBy = l.enforcedBy })
 	}
-	r.Log().Hide(r.session.token)
+	for _, secret := range r.session.secrets {
+		r.Log().Hide(secret)
+	}
 	r.Notify(r.session.notices...)
 	return nil
 }

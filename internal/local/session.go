@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"legate/internal/agentstate"
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
@@ -21,6 +22,9 @@ type session struct {
 	*launch
 	runner       *Runner
 	conversation driver.Conversation
+	start        proc.Launcher
+	// secrets are what its processes have and the caller's environment lacks.
+	secrets policy.Secrets
 	// blank is set until a conversation that began from nothing gets its first message.
 	blank bool
 	// release lets the engine forget the child.
@@ -39,12 +43,19 @@ type session struct {
 
 // open starts the agent. ctx bounds the opening alone.
 func (r *Runner) open(ctx context.Context, l *launch, turn engine.Turn) (*session, error) {
-	for _, folder := range []string{r.tempDir(l.spec.Child), l.spec.Settings} {
+	for _, folder := range []string{l.spec.Work, l.spec.Settings} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return nil, api.AsError(err, api.Internal)
 		}
 	}
-	s := &session{launch: l, runner: r, blank: l.spec.Resume == "" && l.spec.Fork == "", release: turn.Retain(l.token), closed: make(chan struct{})}
+	if err := l.state.Prepare(l.origin); err != nil {
+		return nil, err
+	}
+	start, variables, err := l.launcher(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{launch: l, runner: r, start: withOwnState(start, l.state), secrets: append(policy.FindSecrets(variables, nil), l.token), blank: l.spec.Resume == "" && l.spec.Fork == "", release: turn.Retain(l.token), closed: make(chan struct{})}
 	r.mu.Lock()
 	r.sessions[l.spec.Child] = s
 	r.mu.Unlock()
@@ -64,6 +75,14 @@ func (r *Runner) open(ctx context.Context, l *launch, turn engine.Turn) (*sessio
 		}
 	}()
 	return s, nil
+}
+
+// withOwnState moves the agent's databases, even where the config's variables say otherwise.
+func withOwnState(start proc.Launcher, state agentstate.State) proc.Launcher {
+	return func(command proc.Command) (proc.Process, error) {
+		command.Env = slices.Concat(command.Env, state.Variables())
+		return start(command)
+	}
 }
 
 func (s *session) startProcess(command proc.Command) (proc.Process, error) {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -68,4 +69,27 @@ func isRealPath(value string) bool {
 	}
 	_, err := os.Stat(value)
 	return err == nil
+}
+
+// Withhold takes out of an environment the credentials whose names match none
+// of the patterns. It returns the rest, and what it took.
+func Withhold(env, passed []string) (kept, withheld []string) {
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if IsCredential(name, value) && !MatchesAny(name, passed) {
+			withheld = append(withheld, pair)
+		} else {
+			kept = append(kept, pair)
+		}
+	}
+	return kept, withheld
+}
+
+// MatchesAny reports whether a variable's name fits one of the patterns, in any letter case.
+func MatchesAny(name string, patterns []string) bool {
+	name = strings.ToUpper(strings.ReplaceAll(name, "/", "_")) // npm puts a registry's address in a name
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(strings.ToUpper(pattern), name)
+		return matches
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -37,41 +38,53 @@ func probeBubblewrap() (string, error) {
 	if err != nil {
 		return "", errors.New("bwrap is not installed: install the package bubblewrap")
 	}
-	trial, _ := bubblewrapTrials.LoadOrStore(path, sync.OnceValue(func() error {
-		command := exec.Command(path, append(bubblewrapBase(), "--", path, "--version")...)
-		command.Dir, command.Env = "/", []string{}
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s cannot start (%w: %s): allow it user namespaces, or set `sandbox: auto`", path, err, bytes.TrimSpace(output))
-		}
-		return nil
-	}))
+	trial, _ := bubblewrapTrials.LoadOrStore(path, sync.OnceValue(func() error { return tryBubblewrap(path) }))
 	return path, trial.(func() error)()
 }
 
-// wrapBubblewrap passes the options on a pipe, since they hold the environment.
-func wrapBubblewrap(command proc.Command, l layout) (proc.Command, error) {
-	path, err := probeBubblewrap()
-	return proc.Command{
-		Argv:       append([]string{path, "--args", "3", "--"}, command.Argv...),
-		Dir:        "/",
-		Aside:      []byte(strings.Join(bubblewrapOptions(command, l), "\x00") + "\x00"),
-		Supervisor: true,
-	}, err
+func tryBubblewrap(path string, options ...string) error {
+	command := exec.Command(path, slices.Concat(bubblewrapBase(), options, []string{"--", path, "--version"})...)
+	command.Dir, command.Env = "/", []string{}
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s cannot start (%w: %s): allow it user namespaces, or set `sandbox: auto`", path, err, bytes.TrimSpace(output))
+	}
+	return nil
 }
 
-func bubblewrapOptions(command proc.Command, l layout) []string {
-	options := bubblewrapBase()
-	// A mount point cannot be renamed, which is what anchors a folder.
-	for _, path := range sortedSet(slices.Concat(l.Writable, l.Anchored)) {
-		options = append(options, "--bind", path, path)
+// bubblewrapOverlays reports whether bwrap can lay a throwaway layer over a
+// folder, which takes version 0.11 and Linux 5.11.
+var bubblewrapOverlays = sync.OnceValue(func() bool {
+	path, err := probeBubblewrap()
+	return err == nil && tryBubblewrap(path, "--overlay-src", systemTemp, "--tmp-overlay", systemTemp) == nil
+})
+
+// wrapBubblewrap passes the options on a pipe, since they hold the environment.
+// Inside, the helper adds what Landlock can stop and mounts cannot.
+func wrapBubblewrap(command proc.Command, l layout) (proc.Command, error) {
+	path, err := probeBubblewrap()
+	if err != nil {
+		return proc.Command{}, err
 	}
-	for _, path := range l.Guarded {
-		options = append(options, "--ro-bind", path, path)
+	inner := order{Argv: command.Argv, Env: command.Env, Landlock: socketRules(l), Network: l.Network}
+	if inner.Landlock != nil || inner.Network != nil {
+		if command.Env, err = inner.variables(); err != nil {
+			return proc.Command{}, err
+		}
+		command.Argv = []string{files.Resolve(proc.Self()), helperArgument}
+	}
+	options := append(bubblewrapBase(), mountOptions(l)...)
+	if l.Network != nil {
+		options = append(options, "--unshare-net")
 	}
 	options = append(options, "--chdir", command.Dir)
 	for _, pair := range command.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		options = append(options, "--setenv", name, value)
 	}
-	return options
+	return proc.Command{
+		Argv:       append([]string{path, "--args", "3", "--"}, command.Argv...),
+		Dir:        "/",
+		Aside:      []byte(strings.Join(options, "\x00") + "\x00"),
+		Supervisor: true,
+	}, nil
 }

@@ -17,9 +17,8 @@ type mechanism struct {
 	// wrap returns a command that runs the given one, already resolved, inside
 	// the layout. Only the inner command gets the environment.
 	wrap func(proc.Command, layout) (proc.Command, error)
-	// guards is set if it can keep a path read-only inside a writable one.
-	guards bool
-	gaps   func() []string
+	// gaps lists what it cannot hold on this machine.
+	gaps func() []string
 }
 
 // mechanisms lists this platform's, the best first.
@@ -27,11 +26,11 @@ func mechanisms() []mechanism {
 	switch runtime.GOOS {
 	case "linux":
 		return []mechanism{
-			{api.ByBubblewrap, probeBubblewrap, wrapBubblewrap, true, guardGaps},
-			{api.ByLandlock, probeLandlock, wrapLandlock, false, landlockGaps},
+			{api.ByBubblewrap, probeBubblewrap, wrapBubblewrap, bubblewrapGaps},
+			{api.ByLandlock, probeLandlock, wrapLandlock, landlockGaps},
 		}
 	case "darwin":
-		return []mechanism{{api.BySeatbelt, probeSeatbelt, wrapSeatbelt, true, seatbeltGaps}}
+		return []mechanism{{api.BySeatbelt, probeSeatbelt, wrapSeatbelt, seatbeltGaps}}
 	}
 	return nil
 }
@@ -92,8 +91,4 @@ func Diagnose() []Diagnosis {
 		}
 	}
 	return found
-}
-
-func guardGaps() []string {
-	return []string{"git's hooks and config and the agents' settings are read-only, but a child that sets out to can plant others beside them"}
 }

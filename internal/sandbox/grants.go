@@ -3,18 +3,18 @@ package sandbox
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/files"
 )
 
 // grants lists what a child below api.Full may write, caches aside.
 func grants(r Request) ([]string, error) {
-	paths := append([]string{asFolder(r.Work)}, r.AgentState...)
+	paths := append([]string{asFolder(r.Work)}, r.Agent.Writable...)
 	// A worktree lies in Work. Granting it again would follow the child's own links.
-	if r.Permission == api.Workspace && !within(r.Dir, r.Work) {
-		if target := resolve(r.Dir); target != filepath.Clean(r.Dir) {
+	if r.Permission == api.Workspace && !files.Inside(r.Dir, r.Work) {
+		if target := files.Resolve(r.Dir); target != filepath.Clean(r.Dir) {
 			return nil, api.Errorf(api.PermissionDenied, "the child's folder %s is now a link to %s: put the folder back, or start a new child there", r.Dir, target)
 		}
 		paths = append(paths, r.Dir)
@@ -23,7 +23,12 @@ func grants(r Request) ([]string, error) {
 		}
 	}
 	if r.Permission == api.Workspace {
-		paths = append(paths, r.Extra...)
+		for _, path := range r.Opened {
+			if target := files.Resolve(path); target != filepath.Clean(path) {
+				return nil, api.Errorf(api.PermissionDenied, "the writable path %s is now a link to %s: put it back, or start a new child", path, target)
+			}
+		}
+		paths = slices.Concat(paths, r.Extra, r.Opened)
 	}
 	own := ownFiles(r.Paths)
 	for _, path := range paths {
@@ -43,15 +48,14 @@ func grants(r Request) ([]string, error) {
 type legateFiles struct {
 	// paths has each as named and as resolved, since either may be a link.
 	paths []string
-	// work is the one part of the state in which children have folders.
-	work string
+	state string
 }
 
 func ownFiles(p config.Paths) legateFiles {
-	own := legateFiles{work: resolve(p.Work(""))}
+	own := legateFiles{state: files.Resolve(p.State)}
 	for _, path := range []string{p.File(), filepath.Join(p.Config, "roles"), filepath.Join(p.Config, "skills"), p.State} {
 		if filepath.IsAbs(path) {
-			own.paths = append(own.paths, resolve(path), filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path)), path)
+			own.paths = append(own.paths, files.Resolve(path), filepath.Join(files.Resolve(filepath.Dir(path)), filepath.Base(path)), path)
 		}
 	}
 	return own
@@ -59,12 +63,12 @@ func ownFiles(p config.Paths) legateFiles {
 
 // exposedBy returns a path of legate's that writing to the given one could change, or "".
 func (own legateFiles) exposedBy(path string) string {
-	path = resolve(path)
-	if path != own.work && within(path, own.work) {
+	path = files.Resolve(path)
+	if config.InWorkFolder(own.state, path) {
 		return ""
 	}
 	for _, protected := range own.paths {
-		if within(protected, path) || within(path, protected) {
+		if files.Inside(protected, path) || files.Inside(path, protected) {
 			return protected
 		}
 	}
@@ -76,37 +80,9 @@ func (own legateFiles) exposedBy(path string) string {
 func outermost(paths []string) []string {
 	var roots []string
 	for _, path := range paths {
-		roots = append(roots, filepath.Clean(path), resolve(path))
+		roots = append(roots, filepath.Clean(path), files.Resolve(path))
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return withinAny(filepath.Dir(filepath.Clean(path)), roots)
+		return files.Inside(filepath.Dir(filepath.Clean(path)), roots...)
 	})
 }
-
-// resolve follows the links in as much of a path as exists.
-func resolve(path string) string {
-	path = filepath.Clean(path)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
-}
-
-// within reports whether path is root or is named below it.
-func within(path, root string) bool {
-	relative, err := filepath.Rel(root, path)
-	return err == nil && relative != ".." && !strings.HasPrefix(relative, ".."+separator)
-}
-
-func withinAny(path string, roots []string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return within(path, root) })
-}
-
-const separator = string(filepath.Separator)
-
-func asFolder(path string) string { return filepath.Clean(path) + separator }
-
-func isFolder(path string) bool { return strings.HasSuffix(path, separator) }

@@ -2,23 +2,64 @@ package sandbox
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 
 	"legate/internal/proc"
 )
 
 // helperArgument makes this program the last step before a confined command:
-// it reads an order from descriptor 3, and becomes that order's command.
+// it reads an order, and becomes that order's command.
 const helperArgument = "--legate-confine"
 
 type order struct {
 	Argv, Env []string
 	// Landlock is set when the helper must confine itself first.
-	Landlock *layout
+	Landlock *landlockRules
+	Network  *networkOrder
+}
+
+// An order comes on descriptor 3. Inside bubblewrap, which has used that, it
+// comes in numbered variables, each within the size that Linux allows.
+const (
+	orderVariable = "LEGATE_ORDER_"
+	maxOrderPart  = 100_000
+)
+
+func (o order) variables() ([]string, error) {
+	var encoded bytes.Buffer
+	err := gob.NewEncoder(&encoded).Encode(o)
+	var env []string
+	for part := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, encoded.Bytes()), maxOrderPart) {
+		env = append(env, fmt.Sprintf("%s%d=%s", orderVariable, len(env), part))
+	}
+	return env, err
+}
+
+func readOrder() (o order, err error) {
+	var parts []io.Reader
+	for {
+		part := os.Getenv(fmt.Sprint(orderVariable, len(parts)))
+		if part == "" {
+			break
+		}
+		parts = append(parts, strings.NewReader(part))
+	}
+	if len(parts) > 0 {
+		err = gob.NewDecoder(base64.NewDecoder(base64.StdEncoding, io.MultiReader(parts...))).Decode(&o)
+		return o, err
+	}
+	aside := os.NewFile(3, "order")
+	defer func() { _ = aside.Close() }()
+	err = gob.NewDecoder(aside).Decode(&o)
+	return o, err
 }
 
 // command returns the call of the helper that carries out the order.
@@ -40,13 +81,16 @@ func RunHelper() {
 
 // becomeCommand returns only if it fails.
 func becomeCommand() error {
-	runtime.LockOSThread() // capabilities belong to the thread that calls exec
-	var o order
-	aside := os.NewFile(3, "order")
-	if err := gob.NewDecoder(aside).Decode(&o); err != nil {
+	runtime.LockOSThread() // Landlock and capabilities belong to the thread that calls exec
+	o, err := readOrder()
+	if err != nil {
 		return err
 	}
-	_ = aside.Close()
+	if o.Network != nil {
+		if err := handOverListeners(*o.Network); err != nil {
+			return err
+		}
+	}
 	if o.Landlock != nil {
 		if err := enterLandlock(*o.Landlock); err != nil {
 			return err

@@ -3,15 +3,23 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"legate/internal/proc"
 )
 
-// The Landlock ABI versions that first stop truncation, and signals.
+// The Landlock ABI versions that first stop truncation; signals and abstract
+// sockets; and connections to sockets that have a path.
 const (
 	landlockTruncation = 3
-	landlockSignals    = 6
+	landlockScopes     = 6
+	landlockSockets    = 9
 )
+
+// landlockVersion is 0 where there is no Landlock. Tests lower it to imitate older kernels.
+var landlockVersion = kernelLandlock
 
 func probeLandlock() (string, error) {
 	switch version := landlockVersion(); {
@@ -24,17 +32,60 @@ func probeLandlock() (string, error) {
 	}
 }
 
-func wrapLandlock(command proc.Command, l layout) (proc.Command, error) {
-	return order{Argv: command.Argv, Env: command.Env, Landlock: &l}.command(command.Dir)
+// landlockRules is what the helper has Landlock hold.
+type landlockRules struct {
+	// Scoped keeps signals and abstract sockets within the tree.
+	Scoped bool
+	// With LimitSockets, Sockets are the only outside ones.
+	LimitSockets bool
+	Sockets      []string
+	// With LimitFiles, only these can be read and written.
+	LimitFiles         bool
+	Readable, Writable []string
 }
 
-func landlockGaps() []string {
-	gaps := []string{
-		"a workspace child can change git's hooks and config, and any child its agent's settings and hooks",
-		"a child can change the mode and times of any of your files",
+// socketRules returns the rules that go inside bubblewrap, or nil if the kernel has none to add.
+func socketRules(l layout) *landlockRules {
+	if landlockVersion() < landlockScopes {
+		return nil
 	}
-	if landlockVersion() < landlockSignals {
-		gaps = append(gaps, "a child can signal your other processes (Linux 6.12 stops that)")
+	return &landlockRules{Scoped: true, LimitSockets: l.refusesSockets(), Sockets: l.Sockets}
+}
+
+func wrapLandlock(command proc.Command, l layout) (proc.Command, error) {
+	rules := &landlockRules{
+		Scoped: landlockVersion() >= landlockScopes, LimitSockets: landlockVersion() >= landlockSockets, Sockets: l.Sockets,
+		LimitFiles: true, Writable: l.Writable, Readable: slices.DeleteFunc(slices.Clone(l.Shown), func(path string) bool { return !isPlain(path) }),
 	}
-	return gaps
+	for _, folder := range l.splitFolders() {
+		rules.Readable = append(rules.Readable, l.readableIn(folder)...)
+	}
+	return order{Argv: command.Argv, Env: command.Env, Landlock: rules}.command(command.Dir)
+}
+
+// splitFolders lists the folders above a hidden path. Landlock can only grant,
+// so it hides a path by granting the other entries of each of these.
+func (l *layout) splitFolders() []string {
+	folders := []string{separator}
+	for _, path := range l.Hidden {
+		for dir := filepath.Dir(path); dir != separator; dir = filepath.Dir(dir) {
+			folders = append(folders, dir)
+		}
+	}
+	return slices.DeleteFunc(sortedSet(folders), l.hides)
+}
+
+// readableIn lists the entries of a split folder that are granted whole. Links
+// are left out: a rule would follow one, perhaps to a hidden path.
+func (l *layout) readableIn(folder string) []string {
+	entries, _ := os.ReadDir(folder) // what cannot be listed stays unreadable
+	var paths []string
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		holdsHidden := slices.ContainsFunc(l.Hidden, func(hidden string) bool { return nearest(hidden, []string{path}) > 0 })
+		if entry.Type()&os.ModeSymlink == 0 && !holdsHidden {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -6,111 +6,179 @@ import (
 	"slices"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/proc"
 )
 
 // layout is a confinement in terms of paths that exist and hold no links.
-// Everything that it does not name is read-only.
+// Everything that it does not name is read-only. Where two paths nest, the inner decides.
 type layout struct {
 	Writable []string
-	// Guarded is read-only although it lies in Writable.
-	Guarded []string
-	// Anchored lists the folders between a writable path and a guarded one,
-	// parents first. Renaming one would carry the guard away with it.
+	// Guarded and Sealed are read-only although they lie in Writable.
+	Guarded, Sealed []string
+	// Anchored lists the folders between a writable path and a guarded or hidden
+	// one. Renaming one would carry the guard away with it.
 	Anchored []string
+	// Unheld should be guarded, but cannot be. Its paths may be links, or missing.
+	Unheld []string
+
+	// Hidden cannot be read, and Absent would be hidden if it existed.
+	Hidden, Absent []string
+	// Shown is read-only although it lies in Hidden or in a private /tmp. It may hold links.
+	Shown []string
+	// Blank is an empty file, to stand in for a hidden one.
+	Blank string
+
+	// Sockets are the outside ones that may be connected to.
+	Sockets []string
+	// OwnSockets are the folders of the child's own, for a mechanism that knows sockets by path alone.
+	OwnSockets []string
+	// Links lead to some of them, and must be seen too.
+	Links []string
+	// Nests is set when the child may start sandboxes of its own.
+	Nests   bool
+	Network *networkOrder
+
+	Swapped map[string]string
+	Scratch []string
+	// Temp is the child's TMPDIR, a short name for the folder TempFolder.
+	Temp, TempFolder string
+	SystemTemp       tempKind
 }
 
-// prepare works out a request's layout, and creates what that needs: a
-// mechanism can grant or guard only what exists.
-func prepare(r Request, guards bool) (layout, error) {
+// prepare works out a request's layout for one command, and creates what that
+// needs: a mechanism can grant or guard only what exists.
+func prepare(r Request, command proc.Command) (l layout, err error) {
 	paths, err := grants(r)
 	if err != nil {
-		return layout{}, err
+		return l, err
 	}
-	if err := os.MkdirAll(r.Work, 0o700); err != nil {
-		return layout{}, err
+	if l.Temp, err = makeTemp(r.Work); err != nil {
+		return l, err
 	}
-	optional := sharedMemory(r.Mechanism)
-	if r.Permission == api.Workspace {
-		optional = append(optional, buildCaches(r.Env, r.Paths.Home)...)
-	}
-	own := ownFiles(r.Paths)
-	for _, path := range optional {
-		if own.exposedBy(path) == "" && !within(r.Dir, resolve(path)) {
-			paths = append(paths, path)
-		}
-	}
-
-	var l layout
-	for _, path := range outermost(paths) {
+	l.TempFolder, l.Nests = tempFolder(files.Resolve(r.Work)), slices.Contains(r.Allow, api.ServiceNesting)
+	for _, path := range outermost(append(paths, optionalGrants(r)...)) {
 		if isFolder(path) {
 			_ = os.MkdirAll(path, 0o700) // whoever needs it will say that it is missing
 		}
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			l.Writable = append(l.Writable, target)
+		} else if r.Mechanism == api.BySeatbelt { // its rules are names, which need not exist
+			l.Writable = append(l.Writable, files.Resolve(path))
 		}
 	}
 	l.Writable = sortedSet(l.Writable)
-	if guards {
-		l.guard(guardedPaths(r))
+	l.guard(r)
+	l.openSockets(r)
+	l.hide(r, command)
+	if r.Mechanism == api.ByBubblewrap {
+		err = l.addMounts(r, command)
 	}
-	return l, nil
+	l.Anchored, l.Shown = sortedSet(l.Anchored), sortedSet(l.Shown)
+	return l, err
+}
+
+// optionalGrants lists the writable paths that are dropped, not refused, if they are unsafe.
+func optionalGrants(r Request) []string {
+	var paths []string
+	if r.Mechanism == api.ByLandlock {
+		paths = []string{"/dev/shm"} // POSIX semaphores live there; bubblewrap gives each child its own
+	}
+	if r.Mechanism == api.BySeatbelt {
+		paths = slices.Clone(appleTempFolders())
+	}
+	if r.Permission == api.Workspace {
+		paths = append(paths, buildCaches(r.Env, r.Paths.Home)...)
+		for _, s := range allowedServices(r) {
+			paths = append(paths, r.expand(s.writable)...)
+		}
+	}
+	own := ownFiles(r.Paths)
+	return slices.DeleteFunc(paths, func(path string) bool { return own.exposedBy(path) != "" || files.Inside(r.Dir, files.Resolve(path)) })
 }
 
 func guardedPaths(r Request) []string {
-	paths := slices.Clone(r.Guarded)
+	paths := slices.Clone(r.Agent.Guarded)
 	if r.Permission == api.Workspace {
-		return append(paths, findRepository(r.Dir, r.Paths).guarded()...)
+		for _, dir := range append([]string{r.Dir}, r.Opened...) {
+			paths = append(paths, findRepository(dir, r.Paths).guarded()...)
+		}
+		return paths
 	}
-	if !within(r.Dir, r.Work) && !slices.ContainsFunc(r.AgentState, func(state string) bool { return within(state, r.Dir) }) {
+	if !files.Inside(r.Dir, r.Work) && !slices.ContainsFunc(r.Agent.Writable, func(state string) bool { return files.Inside(state, r.Dir) }) {
 		paths = append(paths, r.Dir) // it may lie in the agent's state
 	}
 	return paths
 }
 
-func (l *layout) guard(paths []string) {
-	for _, path := range paths {
-		target := resolve(path)
-		if !withinAny(target, l.Writable) || !ensure(target, isFolder(path)) {
-			continue
+func (l *layout) guard(r Request) {
+	for _, path := range guardedPaths(r) {
+		l.guardOne(r.Mechanism, path, true)
+	}
+	for _, path := range r.Agent.Watched {
+		l.guardOne(r.Mechanism, path, false)
+	}
+	l.Guarded, l.Unheld = sortedSet(l.Guarded), sortedSet(l.Unheld)
+	for _, path := range r.Agent.Sealed {
+		if path = resolveFolderOf(path); files.Inside(path, l.Writable...) && !files.Inside(path, l.Guarded...) && isPlain(path) {
+			l.Sealed = append(l.Sealed, path)
 		}
+	}
+	// Some agents keep checkouts in their own folder.
+	if r.Permission == api.Workspace && files.Inside(r.Dir, l.Sealed...) {
+		l.Sealed = slices.DeleteFunc(l.Sealed, func(path string) bool { return path == r.Dir })
+		l.Writable = sortedSet(append(l.Writable, r.Dir))
+	}
+}
+
+func (l *layout) guardOne(mechanism api.Enforcer, path string, placeholder bool) {
+	named, target := resolveFolderOf(path), files.Resolve(path)
+	if named != target && files.Inside(named, l.Writable...) { // a link, which can be replaced
+		if mechanism == api.BySeatbelt {
+			l.Guarded = append(l.Guarded, named)
+		} else {
+			l.Unheld = append(l.Unheld, named)
+		}
+	}
+	switch {
+	case !files.Inside(target, l.Writable...):
+	case mechanism == api.BySeatbelt,
+		mechanism == api.ByBubblewrap && (isPlain(target) || placeholder && createEmpty(target, isFolder(path))):
 		l.Guarded = append(l.Guarded, target)
-		for dir := filepath.Dir(target); withinAny(filepath.Dir(dir), l.Writable); dir = filepath.Dir(dir) {
-			l.Anchored = append(l.Anchored, dir)
-		}
+		l.anchor(target)
+	default:
+		l.Unheld = append(l.Unheld, target)
 	}
-	l.Guarded, l.Anchored = sortedSet(l.Guarded), sortedSet(l.Anchored)
 }
 
-// ensure reports whether a path exists, after creating it if an empty one is
-// sure to mean the same as none. Otherwise the child could create it.
-func ensure(path string, folder bool) bool {
-	if info, err := os.Lstat(path); err == nil {
-		return info.Mode()&os.ModeSymlink == 0
+func (l *layout) anchor(path string) {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir) && l.writes(filepath.Dir(dir)); dir = filepath.Dir(dir) {
+		l.Anchored = append(l.Anchored, dir)
 	}
+}
+
+// createEmpty makes a missing path, if an empty one is sure to mean the same as none.
+func createEmpty(path string, folder bool) bool {
 	if folder {
-		return os.MkdirAll(path, 0o700) == nil
+		return os.MkdirAll(path, 0o700) == nil && isPlain(path)
 	}
-	empty, known := map[string]string{".json": "{}\n", ".jsonc": "{}\n", ".toml": ""}[filepath.Ext(path)]
-	if !known {
-		return false
+	empty, known := map[string]string{".json": "{}\n", ".jsonc": "{}\n", ".toml": "", ".md": "", ".env": ""}[filepath.Ext(path)]
+	if _, err := os.Stat(filepath.Join(path, "..", "..", ".env")); !known || err == nil && filepath.Base(path) == ".env" {
+		return false // an agent reads only the nearest .env
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return os.IsExist(err)
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_, _ = file.WriteString(empty)
+		_ = file.Close()
 	}
-	_, _ = file.WriteString(empty)
-	return file.Close() == nil
+	return isPlain(path)
 }
 
-// sharedMemory is where POSIX semaphores live. bubblewrap gives each child its own.
-func sharedMemory(m api.Enforcer) []string {
-	if m == api.ByLandlock {
-		return []string{"/dev/shm"}
-	}
-	return nil
+// writes reports whether the child can write a path that holds no links.
+func (l *layout) writes(path string) bool {
+	return nearest(path, l.Writable) > nearest(path, l.Guarded, l.Sealed, l.Hidden)
 }
 
-func sortedSet(paths []string) []string {
-	slices.Sort(paths)
-	return slices.Compact(paths)
+// hides reports whether a path that holds no links is out of the child's sight.
+func (l *layout) hides(path string) bool {
+	return nearest(path, l.Hidden) > nearest(path, l.Writable, l.Shown)
 }

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -23,7 +25,10 @@ type home struct {
 }
 
 func newHome(t testing.TB) home {
-	h := home{t, resolve(t.TempDir())}
+	root, err := os.MkdirTemp("", "home") // t.TempDir's name is too long for a socket
+	h := home{t, files.Resolve(root)}
+	h.must(err)
+	t.Cleanup(func() { _ = os.RemoveAll(root) })
 	h.write("src/app/.git/HEAD", "")
 	h.write("src/app/.git/config", "")
 	h.write("src/other/file", "")
@@ -55,14 +60,16 @@ func (h home) request(level api.Permission, dir string) Request {
 	paths := config.Paths{Home: h.root, Config: h.path(".config/legate"), State: h.path(".state/legate")}
 	return Request{
 		Mechanism: api.ByBubblewrap, Permission: level, Dir: h.path(dir), GitFolder: GitFolder(h.path(dir), paths), Work: paths.Work("c1"), Paths: paths,
-		AgentState: []string{h.path(".agent") + "/"}, Guarded: []string{h.path(".agent/settings.json")},
+		Agent: Agent{Writable: []string{h.path(".agent") + "/"}, Guarded: []string{h.path(".agent/settings.json")}},
 	}
 }
+
+var anyCommand = proc.Command{Argv: []string{"/bin/sh"}}
 
 // granted returns the writable paths beyond those of every child.
 func (h home) granted(r Request) string {
 	h.Helper()
-	l, err := prepare(r, true)
+	l, err := prepare(r, anyCommand)
 	h.must(err)
 	return h.show(slices.DeleteFunc(l.Writable, func(path string) bool { return path == r.Work || path == h.path(".agent") }))
 }
@@ -137,14 +144,17 @@ func TestCachesAndExtraPaths(t *testing.T) {
 func TestGuards(t *testing.T) {
 	h := newHome(t)
 	r := h.request(api.Workspace, "src/app")
-	r.Guarded = append(r.Guarded, h.path(".agent/hooks")+"/", h.path(".agent/NOTES.md"), h.path("elsewhere.json"))
-	l, err := prepare(r, true)
+	r.Agent.Guarded = append(r.Agent.Guarded, h.path(".agent/hooks")+"/", h.path(".agent/NOTES.md"), h.path(".agent/run.sh"), h.path("elsewhere.json"))
+	l, err := prepare(r, anyCommand)
 	h.must(err)
-	if got, want := h.show(l.Guarded), ".agent/hooks .agent/settings.json src/app/.git/config src/app/.git/hooks"; got != want {
+	if got, want := h.show(l.Guarded), ".agent/NOTES.md .agent/hooks .agent/settings.json src/app/.git/config src/app/.git/hooks"; got != want {
 		t.Errorf("guarded %q, want %q", got, want)
 	}
-	if got := h.show(l.Anchored); got != "src/app/.git" {
+	if got := h.show(l.Anchored); got != ".state/legate/work/c1/tmp src/app/.git" {
 		t.Errorf("anchored %q", got)
+	}
+	if got := h.show(l.Unheld); got != ".agent/run.sh src/app/.git/config.worktree" {
+		t.Errorf("only watched: %q", got)
 	}
 	if text, _ := os.ReadFile(h.path(".agent/settings.json")); string(text) != "{}\n" {
 		t.Errorf("the settings that were missing hold %q", text)
@@ -157,7 +167,7 @@ func TestEverySubmoduleIsGuarded(t *testing.T) {
 	for _, module := range modules {
 		h.write("src/app/.git/modules/"+module+"/config", "")
 	}
-	l, err := prepare(h.request(api.Workspace, "src/app"), true)
+	l, err := prepare(h.request(api.Workspace, "src/app"), anyCommand)
 	h.must(err)
 	for _, module := range modules {
 		if !slices.Contains(l.Guarded, h.path("src/app/.git/modules/"+module+"/hooks")) {
@@ -178,7 +188,7 @@ func TestAChildCannotDrawTheGuardsAwayFromItsNextStart(t *testing.T) {
 		h := newHome(t)
 		h.write("src/app/.git/modules/vendor/lib/config", "")
 		test.arrange(h)
-		l, err := prepare(h.request(api.Workspace, test.dir), true)
+		l, err := prepare(h.request(api.Workspace, test.dir), anyCommand)
 		h.must(err)
 		for _, hooks := range []string{"src/app/.git/hooks", "src/app/.git/modules/vendor/lib/hooks"} {
 			if !slices.Contains(l.Guarded, h.path(hooks)) {
@@ -194,9 +204,10 @@ func TestPlanRefuses(t *testing.T) {
 		"the proofs":           func(_ home, r *Request) { r.Extra = []string{r.Paths.Proofs()} },
 		"every child's work":   func(_ home, r *Request) { r.Dir = r.Paths.Work("") },
 		"the user's roles":     func(h home, r *Request) { r.Dir = h.path(".config/legate/roles") },
-		"an agent's state":     func(h home, r *Request) { r.Permission, r.AgentState = api.ReadOnly, []string{h.path(".config")} },
+		"an agent's state":     func(h home, r *Request) { r.Permission, r.Agent.Writable = api.ReadOnly, []string{h.path(".config")} },
 		"a link to the config": func(h home, r *Request) { h.link("data", ".config"); r.Extra = []string{h.path("data")} },
 		"a linked config.yaml": func(h home, _ *Request) { h.link(".config/legate/config.yaml", "src/other/file") },
+		"a swapped --writable": func(h home, r *Request) { h.link("data", "src/app"); r.Opened = []string{h.path("data")} },
 		"a swapped folder":     func(h home, _ *Request) { h.link("src/other", "src/app") },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -224,12 +235,12 @@ func TestNoLayoutReachesLegatesFiles(t *testing.T) {
 		r := h.request(rapid.SampledFrom([]api.Permission{api.ReadOnly, api.Workspace}).Draw(t, "level"), "src/app")
 		fields := map[string]func(string){
 			"dir": func(p string) { r.Dir = p }, "extra": func(p string) { r.Extra = []string{p} },
-			"state": func(p string) { r.AgentState = []string{p} }, "cache": func(p string) { r.Env = []string{"GOCACHE=" + p} },
+			"state": func(p string) { r.Agent.Writable = []string{p} }, "cache": func(p string) { r.Env = []string{"GOCACHE=" + p} },
 		}
 		fields[rapid.SampledFrom([]string{"dir", "extra", "state", "cache"}).Draw(t, "field")](path.Draw(t, "path"))
-		l, _ := prepare(r, true)
+		l, _ := prepare(r, anyCommand)
 		for _, file := range []string{r.Paths.File(), r.Paths.Proofs(), r.Paths.Records("c1"), r.Paths.Work("c2")} {
-			if withinAny(file, l.Writable) {
+			if files.Inside(file, l.Writable...) {
 				t.Fatalf("%s is writable through %q", file, l.Writable)
 			}
 		}
@@ -257,18 +268,28 @@ func TestChoose(t *testing.T) {
 	}
 }
 
-func TestSeatbeltKeepsPathsOutOfTheProfile(t *testing.T) {
+func TestSeatbeltKeepsPathsOutOfTheProfileAndPutsInnerRulesLast(t *testing.T) {
 	const odd = `/a") (allow default) ("`
 	inner := proc.Command{Argv: []string{"/bin/agent"}, Env: []string{"KEY=hunter2"}}
-	command, err := wrapSeatbelt(inner, layout{Writable: []string{odd}, Anchored: []string{"/a/.git"}, Guarded: []string{"/a/.git/hooks"}})
-	want := []string{
-		sandboxExec, "-D", "P0=" + odd, "-D", "P1=" + odd, "-D", "P2=/a/.git", "-D", "P3=/a/.git/hooks",
-		"-p", seatbeltBase + `(allow file-write* (subpath (param "P0")))
-(deny file-write-unlink (literal (param "P1")))
-(deny file-write-unlink (literal (param "P2")))
-(deny file-write* (subpath (param "P3")))
-`, proc.Image(), helperArgument,
+	command, err := wrapSeatbelt(inner, layout{
+		Writable: []string{odd, "/s/work"}, Anchored: []string{"/a/.git"}, Guarded: []string{"/a/.git/hooks"},
+		Hidden: []string{"/s"}, Absent: []string{"/t"}, Shown: []string{"/s/bin"}, Sockets: []string{"/s/sock"},
+	})
+	want := []string{sandboxExec}
+	for i, path := range []string{odd, "/a/.git/hooks", "/s", "/s/bin", "/s/work", "/t", odd, "/s/work", "/a/.git", "/s/sock"} {
+		want = append(want, "-D", fmt.Sprintf("P%d=%s", i, path))
 	}
+	want = append(want, "-p", seatbeltBase+`(allow file-read-data file-write* (subpath (param "P0")))
+(deny file-write* (subpath (param "P1")))
+(deny file-read-data file-write* (subpath (param "P2")))
+(allow file-read-data (subpath (param "P3")))
+(allow file-read-data file-write* (subpath (param "P4")))
+(deny file-read-data file-write* (subpath (param "P5")))
+(deny file-write-unlink (literal (param "P6")))
+(deny file-write-unlink (literal (param "P7")))
+(deny file-write-unlink (literal (param "P8")))
+(allow network-outbound (remote unix-socket (subpath (param "P9"))))
+`, proc.Image(), helperArgument)
 	if err != nil || !slices.Equal(command.Argv, want) || command.Env != nil {
 		t.Errorf("got %q with %q, %v", command.Argv, command.Env, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"legate/internal/config"
+	"legate/internal/files"
 )
 
 // repository locates the git folders of a child's folder, without running git.
@@ -25,8 +26,8 @@ func GitFolder(dir string, paths config.Paths) string { return findRepository(di
 // findRepository returns the zero value outside a repository. A child can write
 // a .git file that points anywhere, so one counts only if the other end agrees.
 func findRepository(dir string, paths config.Paths) repository {
-	state := resolve(paths.State)
-	for dir = resolve(dir); dir != state && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	state := files.Resolve(paths.State)
+	for dir = files.Resolve(dir); dir != state && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		dotGit := filepath.Join(dir, ".git")
 		info, err := os.Lstat(dotGit)
 		switch {
@@ -39,7 +40,7 @@ func findRepository(dir string, paths config.Paths) repository {
 		if common := filepath.Dir(filepath.Dir(target)); isLinkedWorktree(target, dotGit) {
 			return repository{common, []string{dotGit, filepath.Join(target, "commondir"), filepath.Join(target, "config.worktree")}}
 		}
-		if outer := findRepository(filepath.Dir(dir), paths); outer.common != "" && within(target, outer.common) {
+		if outer := findRepository(filepath.Dir(dir), paths); outer.common != "" && files.Inside(target, outer.common) {
 			return repository{target, []string{dotGit}} // a submodule
 		}
 		break
@@ -75,7 +76,7 @@ func readPointer(path, prefix string) string {
 	if target == "" {
 		return ""
 	}
-	return resolve(target)
+	return files.Resolve(target)
 }
 
 func parsePointer(text, prefix, dir string) string {

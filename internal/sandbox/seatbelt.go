@@ -13,11 +13,13 @@ import (
 
 const sandboxExec = "/usr/bin/sandbox-exec"
 
-// seatbeltBase allows all but writes and signals. Of two rules that match, the later wins.
+// seatbeltBase allows all but writes, signals and Unix sockets. Of two rules that match, the later wins.
 const seatbeltBase = `(version 1)
 (allow default)
 (deny signal)
 (allow signal (target same-sandbox))
+(deny network-outbound (remote unix-socket))
+(deny appleevent-send lsopen)
 (deny file-write*)
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx")
   (literal "/dev/dtracehelper") (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
@@ -45,16 +47,26 @@ func seatbeltOptions(l layout) []string {
 		for _, path := range paths {
 			name := fmt.Sprint("P", len(options)/2)
 			options = append(options, "-D", name+"="+path)
-			fmt.Fprintf(&profile, "(%s (%s (param %q)))\n", action, filter, name)
+			fmt.Fprintf(&profile, "(%s %s)\n", action, fmt.Sprintf(filter, fmt.Sprintf("(param %q)", name)))
 		}
 	}
-	rule("allow file-write*", "subpath", l.Writable)
+	const below, exactly = "(subpath %s)", "(literal %s)"
+	// An inner path decides, so the rules go from the outside in.
+	for _, path := range sortedSet(slices.Concat(l.Writable, l.Guarded, l.Sealed, l.Hidden, l.Absent, l.Shown)) {
+		one := []string{path}
+		switch {
+		case slices.Contains(l.Hidden, path) || slices.Contains(l.Absent, path):
+			rule("deny file-read-data file-write*", below, one)
+		case slices.Contains(l.Guarded, path) || slices.Contains(l.Sealed, path):
+			rule("deny file-write*", below, one)
+		case slices.Contains(l.Writable, path):
+			rule("allow file-read-data file-write*", below, one)
+		default:
+			rule("allow file-read-data", below, one)
+		}
+	}
 	// A writable path that could be removed could come back as a link.
-	rule("deny file-write-unlink", "literal", slices.Concat(l.Writable, l.Anchored))
-	rule("deny file-write*", "subpath", l.Guarded)
+	rule("deny file-write-unlink", exactly, slices.Concat(l.Writable, l.Anchored))
+	rule("allow network-outbound", "(remote unix-socket "+below+")", slices.Concat(l.Sockets, l.OwnSockets))
 	return append(options, "-p", profile.String())
-}
-
-func seatbeltGaps() []string {
-	return append(guardGaps(), "a process that leaves its process group stays confined, but can outlive its child")
 }

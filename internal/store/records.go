@@ -69,6 +69,10 @@ type Grant struct {
 	Writable []string     `json:"writable,omitempty"`
 	Timeout  api.Duration `json:"timeout,omitempty"`
 	Budget   int64        `json:"budget,omitempty"`
+	// Opened is writable too, by a request. Its links were resolved then.
+	Opened []string `json:"opened,omitempty"`
+	// Reach is config's, with what the request allowed.
+	Reach api.Reach `json:"reach,omitzero"`
 	// Choices holds the first agent, then the fallbacks.
 	Choices []Choice `json:"choices"`
 	Fork    *Fork    `json:"fork,omitempty"`

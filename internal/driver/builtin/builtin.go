@@ -87,7 +87,7 @@ func New(name string, c config.Agent, env []string) (driver.Driver, error) {
 
 // Traits do not claim SelfEnforced, since nothing but the OS can confine a shell.
 func (a *agent) Traits() driver.Traits {
-	traits := driver.Traits{Fork: true, Images: true, Writable: a.config.Writable}
+	traits := driver.Traits{Fork: true, Images: true, Writable: a.config.Writable, URL: a.endpoint.BaseURL}
 	if a.config.APIKeyEnv != "" {
 		traits.Keys = []string{a.config.APIKeyEnv}
 	}

@@ -1,0 +1,97 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"legate/internal/config"
+	"legate/internal/files"
+	"legate/internal/proc"
+	"legate/internal/product"
+)
+
+// HiddenPaths lists what a child must not read, whether it exists or not.
+func HiddenPaths(r Request) []string {
+	builtIn := append(r.expand(credentialPaths), r.Credentials...)
+	for _, p := range product.All() {
+		builtIn = append(builtIn, r.expand(p.Secrets())...)
+	}
+	home, readable := files.Resolve(r.home()), resolveAll(r.readable())
+	paths := slices.DeleteFunc(resolveAll(sortedSet(builtIn)), func(path string) bool {
+		// A variable may name a folder that holds much else, or a device such as /dev/null.
+		return files.Inside(home, path) || path == systemTemp || files.Inside(path, "/dev") || slices.Contains(readable, path)
+	})
+	if usual, err := config.Locate(); err == nil && files.Inside(r.Paths.State, usual.State) { // a worker's state lies in the user's
+		paths = append(paths, files.Resolve(usual.State))
+	}
+	return sortedSet(slices.Concat(paths, resolveAll(r.Hidden), []string{files.Resolve(r.Paths.State)}))
+}
+
+// readable lists what the user or the agent has taken off the built-in list.
+func (r Request) readable() []string {
+	paths := slices.Concat(r.Readable, r.Agent.Readable, []string{r.Dir})
+	for _, s := range allowedServices(r) {
+		paths = append(paths, r.expand(s.readable)...)
+	}
+	return paths
+}
+
+// Hides reports whether a path is out of the sight of the request's child.
+func Hides(r Request, path string) bool {
+	l := layout{Hidden: HiddenPaths(r), Shown: resolveAll(slices.Concat(r.readable(), r.Shown, r.Extra, r.Opened, []string{r.Work}))}
+	return l.hides(files.Resolve(path))
+}
+
+func (l *layout) hide(r Request, command proc.Command) {
+	var existing []string
+	for _, path := range slices.Concat(HiddenPaths(r), l.socketsToMask(r)) {
+		if _, err := os.Lstat(path); os.IsNotExist(err) {
+			l.Absent = append(l.Absent, path)
+		} else if isPlain(path) && !slices.Contains(l.Writable, path) {
+			existing = append(existing, path)
+		}
+	}
+	existing = sortedSet(existing)
+
+	// Parents come first, so each path is judged by what encloses it.
+	for _, path := range sortedSet(slices.Concat(existing, givenBack(r, command, existing), l.Sockets, l.Links)) {
+		if _, hidden := slices.BinarySearch(existing, path); hidden && !l.hides(path) {
+			l.Hidden = append(l.Hidden, path)
+			l.anchor(path)
+		} else if _, err := os.Lstat(path); !hidden && err == nil && l.hides(path) {
+			l.Shown = append(l.Shown, path)
+		}
+	}
+	l.Absent = slices.DeleteFunc(l.Absent, l.hides)
+}
+
+// givenBack lists what stays readable inside the hidden paths. Only the user's
+// own entries have their last link followed, since a child may have made any other.
+func givenBack(r Request, command proc.Command, hidden []string) []string {
+	paths := slices.Concat(r.Shown, r.readable(), []string{filepath.Dir(proc.Self()), r.Paths.Packs(), r.GitFolder})
+	for _, p := range product.All() {
+		paths = append(paths, r.expand(p.Shared())...)
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+	for i, path := range paths {
+		paths[i] = resolveFolderOf(path)
+	}
+	// Some programs are installed in a hidden folder, as in ~/.docker/bin.
+	for _, program := range append(filepath.SplitList(r.getenv("PATH")), files.Resolve(command.Argv[0])) {
+		for _, folder := range hidden {
+			if entry := topEntry(program, folder); entry != "" && folder != files.Resolve(r.Paths.State) && !slices.Contains(r.Hidden, folder) {
+				paths = append(paths, entry)
+			}
+		}
+	}
+	return append(paths, resolveAll(r.Readable)...)
+}
+
+func resolveAll(paths []string) []string {
+	resolved := make([]string, len(paths))
+	for i, path := range paths {
+		resolved[i] = files.Resolve(path)
+	}
+	return resolved
+}

@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"legate/internal/api"
+	"legate/internal/files"
+)
+
+// Turn gathers what the caller must be told about one turn of a confined
+// process. It is safe for concurrent use.
+type Turn struct {
+	process *Confined
+	// withheld names the credentials that the child did not get.
+	withheld []string
+	// The rest is how things stood at the turn's start. head is set only for a partial checkout.
+	stamps      map[string]string
+	commitStamp string
+	head        head
+
+	mu sync.Mutex
+	// blocks maps each remedy to the first thing that it would have opened.
+	blocks map[string]string
+}
+
+// BeginTurn starts to watch. withheld names the variables that the process did not get.
+func (c *Confined) BeginTurn(withheld []string) *Turn {
+	t := &Turn{process: c, withheld: withheld, stamps: stamps(c.layout.Unheld), commitStamp: c.commitStamp(), blocks: map[string]string{}}
+	if c.partial() {
+		t.head = c.head()
+	}
+	return t
+}
+
+// End returns the turn's notices. texts are the message and the answer.
+func (t *Turn) End(texts ...string) []api.Notice {
+	c := t.process
+	notices := c.gapNotices()
+	if changed := changedSince(t.stamps, c.layout.Unheld); len(changed) > 0 {
+		fix := "review that before you run the agent or git yourself"
+		if c.request.Mechanism == api.ByLandlock {
+			fix += "; to have it guarded, " + getBubblewrap
+		}
+		notices = append(notices, api.Noticef(api.NoticeGuardedChanged, "%s changed during the turn, and %s cannot guard it: if you did not change it, %s",
+			some(changed), c.request.Mechanism, fix))
+	}
+	if lapsed := c.Lapsed(); len(lapsed) > 0 {
+		notices = append(notices, api.Noticef(api.NoticeGuardedChanged,
+			"%s was replaced or created while the child ran, so the sandbox did not cover it from then on. The next turn starts a sandbox that does", some(lapsed)))
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c.proxy != nil {
+		if hosts := c.proxy.takeRefused(); len(hosts) > 0 {
+			t.blocks["add what it needs to `network` in config.yaml"] = "connect to " + some(hosts)
+		}
+	}
+	var blocked []api.Notice
+	for remedy, what := range t.blocks {
+		blocked = append(blocked, api.Noticef(api.NoticeBlocked, "the sandbox did not let the child %s. To allow that for a new child, %s", what, remedy))
+	}
+	slices.SortFunc(blocked, func(a, b api.Notice) int { return strings.Compare(a.Message, b.Message) })
+	return slices.Concat(notices, blocked, t.unsignedNotices(), t.mendCheckout(), c.keepTempFiles(texts))
+}
+
+// gapNotices names the defaults that this process's sandbox cannot hold, where that matters now.
+func (c *Confined) gapNotices() []api.Notice {
+	if c.request.Mechanism != api.ByLandlock {
+		return nil
+	}
+	var notices []api.Notice
+	if landlockVersion() < landlockSockets {
+		notices = append(notices, api.Noticef(api.NoticeSandboxGap, "under this kernel's Landlock, %s: %s", socketsGap, getBubblewrap))
+	}
+	exposed := slices.DeleteFunc(slices.Clone(c.layout.Hidden), func(path string) bool { return !files.Inside(path, c.layout.Writable...) })
+	if len(exposed) > 0 {
+		notices = append(notices, api.Noticef(api.NoticeSandboxGap, "Landlock cannot hide %s, which lies in a writable folder: %s", some(exposed), getBubblewrap))
+	}
+	return notices
+}
+
+// some names the first few of a list.
+func some(items []string) string {
+	const few = 3
+	text := strings.Join(items[:min(few, len(items))], ", ")
+	if len(items) > few {
+		text += fmt.Sprintf(" and %d more", len(items)-few)
+	}
+	return api.Line(text, 600)
+}
+
+// InPrivateTemp reports whether a write to the path stays in the child's own /tmp.
+func (t *Turn) InPrivateTemp(path string) bool { return t.process.layout.inPrivateTemp(path) }
