@@ -7,8 +7,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,7 +47,7 @@ func (d *web) browse() *page {
 		closeTab()
 		closeBrowser()
 	})
-	d.check(chromedp.Do(ctx, chromedp.EmulateViewport(1180, 640), chromedp.Navigate(d.url)))
+	d.check(chromedp.Do(ctx, chromedp.EmulateViewport(1180, 640), chromedp.Navigate(d.entry)))
 	return p
 }
 
@@ -88,6 +90,9 @@ func TestLightInABrowser(t *testing.T) {
 	w := newWorld(t)
 	w.WriteFile("retry.go", "package retry\n")
 	w.install("--orchestrator")
+	opened := filepath.Join(w.Root, "opened")
+	w.Setenv("BROWSER", w.WriteFile(filepath.Join(w.Root, "browser"), "#!/bin/sh\necho \"$1\" >"+opened+".new && mv "+opened+".new "+opened+"\n"))
+	w.check(os.Chmod(w.Getenv("BROWSER"), 0o700))
 	p := w.startWeb().browse()
 
 	explored, release := "Backoff is in retry.go. It doubles the delay, with no cap.", make(chan struct{})
@@ -119,8 +124,73 @@ func TestLightInABrowser(t *testing.T) {
 			}
 		}
 	}
-	if status, _ := p.get("/legate/dashboard", nil); status != http.StatusSeeOther {
-		t.Errorf("the light's link gave %d", status)
+	if status, _ := p.get("/legate/dashboard", nil); status != http.StatusMethodNotAllowed {
+		t.Errorf("a plain GET of the dashboard's route gave %d", status)
+	}
+
+	// Any program can ask, so the link goes to the user's browser and not into the reply.
+	response, err := p.client.Post(p.url+"/legate/dashboard", "", nil)
+	w.check(err)
+	body, err := io.ReadAll(response.Body)
+	w.check(cmp.Or(err, response.Body.Close()))
+	if string(body) != `{"opened":true}` || response.Header.Get("Location") != "" {
+		t.Errorf("the dashboard's route gave %v %s", response.Header, body)
+	}
+	w.Eventually("the browser to get the link", func() bool { return w.Exists(opened) })
+	w.expect(w.ReadFile(opened), "http://")
+
+	p.checkCards()
+	p.checkManyLights()
+}
+
+// checkCards follows turns that outlast their calls.
+func (p *page) checkCards() {
+	const card = "[data-testid=legate-card]"
+	release := make(chan struct{})
+	failLater := func(r *scripted.Request) scripted.Reply {
+		r.Await(release)
+		return scripted.Fail(400, "boom")(r)
+	}
+	p.on("Background child", scripted.Say("Noted."))
+	step := p.enter(p.step(
+		call("delegate", args{"task": p.on("fails-later", failLater), "background": true}),
+		call("delegate", args{"task": p.on("has-a-question", scripted.Always(scripted.Do(call("ask_user_question", args{"question": "Which?"}))), scripted.Echo)})))
+	asking := p.childIn(p.results(step)[1])
+	p.see(card+"[data-state=asking]", "has-a-question")
+	p.see(card+"[data-state=working]", "fails-later")
+	close(release)
+	p.see(card+"[data-state=failed]", "fails-later")
+
+	// It ends well, and last, but another failed meanwhile.
+	p.Done("send", asking, "That one.")
+	p.see(card+"[data-state=ok]", "has-a-question")
+	p.see(light+"[data-state=failed]", "")
+	p.see(light, "fails-later")
+}
+
+// checkManyLights fills the header.
+func (p *page) checkManyLights() {
+	p.AddBuiltin("api")
+	task := p.on("elsewhere", scripted.Say("ok"))
+	for i := range 23 {
+		p.Done("run", "--agent", "api", "--permission", "readonly", "--cwd", filepath.Dir(p.WriteFile(filepath.Join(p.Root, fmt.Sprint("other", i), "file"), "")), task)
+	}
+	measure := func(script string) float64 {
+		value, err := chromedp.Run(p.ctx, chromedp.Evaluate[float64](script))
+		p.check(err)
+		return value
+	}
+	p.Eventually("24 lights", func() bool { return measure(`document.querySelectorAll('`+light+`').length`) == 24 })
+	for _, width := range []int64{1280, 700} {
+		p.check(chromedp.Do(p.ctx, chromedp.EmulateViewport(width, 640)))
+		p.Eventually("a tooltip", func() bool {
+			p.see(light, "")
+			return measure(`[...document.querySelectorAll('.legate-tip')].filter((e) => e.checkVisibility()).length`) == 1
+		})
+		outside := measure(`[...document.querySelectorAll('.legate-tip, .legate-lights')].map((e) => e.getBoundingClientRect()).filter((r) => r.left < 0 || r.right > innerWidth).length`)
+		if taken := measure(`document.querySelector('.legate-lights').offsetWidth`); taken > 80 || outside > 0 {
+			p.t.Errorf("at %d px the lights take %v, and %v parts are outside the window", width, taken, outside)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,9 @@ import (
 	"legate/e2e/harness"
 	"legate/internal/scripted"
 )
+
+// versionVariable names a version of DSH to run in place of the pinned one. e2e/install installs it.
+const versionVariable = "LEGATE_E2E_DSH"
 
 type args = map[string]any
 
@@ -105,9 +109,30 @@ func (w *world) results(step string) []string {
 	}).Results()
 }
 
+// dsh is the path of the program.
+func (w *world) dsh() string {
+	if version := os.Getenv(versionVariable); version != "" {
+		return harness.Tool(w.t, "dsh-"+version+"/node_modules/.bin/dsh")
+	}
+	return harness.Tool(w.t, "bin/dsh")
+}
+
+// dshEnviron is DSH's environment, which loads the test's stand-in if it has one.
+func (w *world) dshEnviron() []string {
+	version := standInOf(w.t)
+	if version == "" {
+		return w.Environ()
+	}
+	loader, err := filepath.Abs("standin/register.js")
+	w.check(err)
+	return append(w.Environ(), "DSH_STAND_IN="+version, fmt.Sprintf("NODE_OPTIONS=--import=%q", loader))
+}
+
 func (w *world) headless(task string) harness.Output {
 	w.t.Helper()
-	output := w.Output(w.Command("dsh", "--profile", "headless", task))
+	cmd := w.Command(w.dsh(), "--profile", "headless", task)
+	cmd.Env = w.dshEnviron()
+	output := w.Output(cmd)
 	if output.Code != 0 {
 		w.t.Fatalf("dsh: %v", output)
 	}
@@ -123,6 +148,9 @@ type web struct {
 	*world
 	cmd      *exec.Cmd
 	url, log string
+	// entry is the address that DSH prints. A version with a login puts a token in it, which client has used.
+	entry  string
+	client *http.Client
 }
 
 func (w *world) startWeb() *web {
@@ -131,8 +159,8 @@ func (w *world) startWeb() *web {
 	w.check(err)
 	defer func() { _ = log.Close() }()
 	// It lives as long as the test, which World.Command would not let it.
-	d := &web{world: w, cmd: exec.Command(harness.Tool(w.t, "bin/dsh"), "web", "--no-open", "--port", "0"), log: log.Name()}
-	d.cmd.Dir, d.cmd.Env, d.cmd.Stdout, d.cmd.Stderr = w.Dir, w.Environ(), log, log
+	d := &web{world: w, cmd: exec.Command(w.dsh(), "web", "--no-open", "--port", "0"), log: log.Name()}
+	d.cmd.Dir, d.cmd.Env, d.cmd.Stdout, d.cmd.Stderr = w.Dir, w.dshEnviron(), log, log
 	w.check(d.cmd.Start())
 	w.t.Cleanup(func() {
 		d.end(syscall.SIGTERM)
@@ -140,11 +168,15 @@ func (w *world) startWeb() *web {
 			w.t.Logf("DSH said:\n%s", w.ReadFile(d.log))
 		}
 	})
-	ready := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-	w.Eventually("DSH to listen", func() bool {
-		d.url = ready.FindString(w.ReadFile(d.log))
-		return d.url != ""
-	})
+	ready := regexp.MustCompile(`((http://127\.0\.0\.1:\d+)\S*)\s`)
+	w.Eventually("DSH to listen", func() bool { return ready.MatchString(w.ReadFile(d.log)) })
+	match := ready.FindStringSubmatch(w.ReadFile(d.log))
+	jar, err := cookiejar.New(nil)
+	w.check(err)
+	d.entry, d.url, d.client = match[1], match[2], &http.Client{Jar: jar}
+	page, err := d.client.Get(d.entry)
+	w.check(err)
+	w.check(page.Body.Close())
 	return d
 }
 
@@ -158,7 +190,7 @@ func (d *web) rpc(method string, payload args, value any) {
 	d.t.Helper()
 	body, err := json.Marshal(args{"type": "client-request", "rpcId": "test", "method": method, "payload": payload})
 	d.check(err)
-	response, err := http.Post(d.url+"/api/"+method, "application/json", bytes.NewReader(body))
+	response, err := d.client.Post(d.url+"/api/"+method, "application/json", bytes.NewReader(body))
 	d.check(err)
 	defer func() { _ = response.Body.Close() }()
 	var reply struct {

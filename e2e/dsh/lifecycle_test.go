@@ -89,7 +89,7 @@ func TestSwitchingFromAnOldPluginAndBack(t *testing.T) {
 	w.WriteFile(filepath.Join(old, "cordis.patch.yml"), "- insert: [{id: product-subagents, name: dsh-plugin-product-subagents}]\n")
 	w.WriteFile(filepath.Join(old, "index.js"), "export function apply() { console.error('the old plugin ran') }\n")
 	w.WriteFile(filepath.Join(w.dshHome, "dsh-paoding.config.yml"), "main_agent_display_name: Cook\n")
-	w.Must("dsh", "plugin", "--profile", "headless", "add", old, "--offline")
+	w.Must(w.dsh(), "plugin", "--profile", "headless", "add", old, "--offline")
 	w.expect(w.headless("before").Stderr, "the old plugin ran")
 	profile := filepath.Join(w.dshHome, "profiles", "headless")
 	files := func() string {
@@ -111,7 +111,7 @@ func TestSwitchingFromAnOldPluginAndBack(t *testing.T) {
 
 	// DSH's own package manager keeps the plugin.
 	w.install("--profile", "headless")
-	w.Must("dsh", "plugin", "--profile", "headless", "remove", "dsh-plugin-product-subagents")
+	w.Must(w.dsh(), "plugin", "--profile", "headless", "remove", "dsh-plugin-product-subagents")
 	w.headless("after-pnpm")
 	w.expect(toolsOf(w.told("after-pnpm")), " delegate ")
 }

@@ -116,6 +116,7 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 	w.expect(toolsOf(w.told("write-it")), " write ", " edit ", " skill ", " todo_write ", "! subagent ", "! web_search ")
 	w.expect(toolsOf(w.told("try-it")), " bash ", " grep ", "! write ", "! edit ", "! delegate ")
 	w.expect(w.Model.Last("try-it").Text(scripted.Tool), "tried")
+	w.expect(w.Must("legate", "logs", w.childIn(results[1]), "--json"), `"kind":"tool_result"`, `"text":"tried`, `"kind":"text"`)
 	w.expect(w.told("try-it").Text(scripted.System), "!Use the write tool")
 	if !w.Exists("sub/made.txt") || w.Exists("shell.txt") || w.Exists("tool.txt") {
 		t.Errorf("the project holds:\n%s", w.Git("status", "--short", "-uall"))
@@ -143,4 +144,5 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 	if result := w.Done("wait", id); result.Turn != 1 || result.Text != "went south" {
 		t.Errorf("a steered turn ended as %+v", result)
 	}
+	w.expect(w.ReadFile(c.log), "!legate:")
 }

@@ -53,7 +53,7 @@ func TestFirstRequestBudgets(t *testing.T) {
 		size := func(of map[string]*scripted.Request) int { return len(of[profile].Body) }
 		t.Logf("%s, bytes: stock %d, stock with ECC %d, plugin with ECC %d (+%d), orchestrator with ECC %d",
 			profile, size(stock), size(stockECC), size(plain), size(plain)-size(stock), size(lean))
-		if size(plain)-size(stock) > 4500 || size(lean) > 16000 {
+		if size(plain)-size(stock) > 4500 || size(lean) > map[string]int{"headless": 12_000, "web": 14_500}[profile] {
 			t.Errorf("%s is over budget", profile)
 		}
 		w.expect(toolsOf(plain[profile]), " delegate ", " write ")
@@ -204,4 +204,9 @@ func TestSkills(t *testing.T) {
 	load := scripted.Always(scripted.Do(call("skill", args{"name": "golang-testing"}), call("skill", args{"name": "api-design"})))
 	c.call("delegate", args{"role": "implement", "task": w.on("load-skills", load, scripted.Say("loaded"))})
 	w.expect(w.Model.Last("load-skills").Text(scripted.Tool), "Go Testing Patterns", "DSH-OWN-BODY")
+
+	// A newer DSH has this setting, and the pinned one passes it through.
+	w.WriteFile(filepath.Join(w.dshHome, "profiles", "headless", "cordis.patch.yml"), "- {id: tool-skill, config: {excludedSkills: [golang-testing]}}")
+	w.headless(w.on("/ecc:golang-testing is-excluded", load, scripted.Say("tried")))
+	w.expect(string(w.Model.Last("is-excluded").Body), "DSH-OWN-BODY", "!Go Testing Patterns")
 }

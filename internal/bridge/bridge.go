@@ -1,7 +1,7 @@
 // Package bridge is the DSH plugin's second process, beside the MCP server. It
 // carries native children's turns to and from the daemon, and answers what the
 // plugin should not work out itself: skills, tool lists, the orchestrator's
-// persona and the header light. Only a tool call or the dashboard starts a daemon.
+// persona and the header light. Only a tool call starts a daemon.
 package bridge
 
 import (
@@ -113,8 +113,8 @@ func (b *bridge) dispatch(ctx context.Context, method string, params json.RawMes
 		return handle(params, childTools)
 	case "lights":
 		return handle(params, func(request lightsRequest) ([]light, error) { return b.lights(ctx, request) })
-	case "dashboard":
-		return b.client.Dashboard(ctx)
+	case "state":
+		return handle(params, func(turn api.TurnRef) (api.State, error) { return b.state(ctx, turn) })
 	}
 	return nil, api.Errorf(api.InvalidInput, "the plugin and legate differ in version (no method %q): run `legate install dsh`, then restart DSH", api.Line(method, 40))
 }

@@ -69,6 +69,22 @@ func TestNoListGivesAReadOnlyChildAWayOut(t *testing.T) {
 	})
 }
 
+func TestToolsOfANewerDSHStayWithinTheRole(t *testing.T) {
+	available := strings.Fields(`read apply_patch terminal_open a_later_tool mcp__db__query enter_worktree working_directory
+		wait_agent team_task_create session_send_message schedule_create plugin_manager`)
+	for want, set := range map[string]api.ToolSet{
+		"read apply_patch terminal_open a_later_tool mcp__db__query": {},
+		"read terminal_open":              {Deny: []string{"write", "edit"}},
+		"read apply_patch":                {Deny: []string{"bash"}},
+		"read apply_patch mcp__db__query": {Allow: []string{"*", "mcp__db__*"}, Deny: []string{"bash"}},
+	} {
+		got, _ := childTools(childRequest{Spec: driver.Spec{Permission: api.Workspace, Tools: set}, Available: available, ShellConfined: true})
+		if strings.Join(got.Tools, " ") != want {
+			t.Errorf("%+v gives %v, want %s", set, got.Tools, want)
+		}
+	}
+}
+
 func TestMainTools(t *testing.T) {
 	got, err := mainTools(mainRequest{config.Orchestrator{ToolsAdd: []string{"mcp__*", "edit", "web_serch"}, ToolsRemove: []string{"*_goal", "edit"}}, stock})
 	const want = "bash exit_plan_mode glob grep job_kill job_list job_output read read_image todo_write mcp__db__query delegate send wait status stop catalog"
@@ -91,11 +107,11 @@ func TestLights(t *testing.T) {
 			project("e", api.Failed, 0), project("f", api.Stopped, 0), project("g", api.Done, 11*time.Minute),
 		},
 		Children: []api.Result{
-			{ID: "a", Project: "/a", State: api.Running, Step: "bash: make", Trail: []string{"read: Makefile"}},
+			{ID: "a", Project: "/a", Owner: "dsh:c1", State: api.Running, Step: "bash: make", Trail: []string{"read: Makefile"}},
 			{ID: "d", Project: "/d", State: api.Done, Notices: []api.Notice{{Code: api.NoticeFallback}}},
 		},
 	}
-	lights := lightsOf(status, []string{"e"}, now)
+	lights := lightsOf(status, lightsRequest{TakenOver: []string{"e"}}, now)
 	var got []string
 	for _, l := range lights {
 		got = append(got, l.Name+" "+l.State)
@@ -110,8 +126,48 @@ func TestLights(t *testing.T) {
 	for i := range 40 {
 		status.Projects = append(status.Projects, project(fmt.Sprint("new", i), api.Done, time.Second))
 	}
-	if lights := lightsOf(status, nil, now); len(lights) != 24 || lights[0].State != "working" {
+	if lights := lightsOf(status, lightsRequest{}, now); len(lights) != 24 || lights[0].State != "working" {
 		t.Errorf("got %d lights, the first %+v", len(lights), lights[0])
+	}
+}
+
+func TestALightHasTheWorstOutcomeOfWorkThatOverlapped(t *testing.T) {
+	now := time.Now()
+	child := func(id string, state api.State, from, to time.Duration) api.Result {
+		return api.Result{ID: id, Project: "/p", Owner: "dsh:c1", State: state, Accepted: now.Add(from), Ended: now.Add(to)}
+	}
+	nested := child("nested", api.Failed, 11, 12)
+	nested.Parent = "last"
+	for name, c := range map[string]struct {
+		others []api.Result
+		want   string
+	}{
+		"a failure meanwhile":        {[]api.Result{child("x", api.Failed, 5, 15)}, "failed"},
+		"a failure through a third":  {[]api.Result{child("x", api.Failed, 0, 3), child("y", api.Done, 2, 12)}, "failed"},
+		"a stop meanwhile":           {[]api.Result{child("x", api.Stopped, 5, 15)}, "idle"},
+		"a failure before the retry": {[]api.Result{child("x", api.Failed, 0, 9)}, "ok"},
+		"a failure of its own child": {[]api.Result{nested}, "ok"},
+	} {
+		status := api.Status{
+			Projects: []api.Project{{Path: "/p", State: api.Done, LastID: "last", LastActive: now}},
+			Children: append(c.others, child("last", api.Done, 10, 20)),
+		}
+		got := lightsOf(status, lightsRequest{}, now)[0]
+		if got.State != c.want || strings.Contains(got.Detail, ") failed") != (c.want == "failed") {
+			t.Errorf("%s: got %+v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyASignedInPageSeesTasksFromOutsideDSH(t *testing.T) {
+	status := api.Status{
+		Projects: []api.Project{{Path: "/p", State: api.Asking}},
+		Children: []api.Result{{Project: "/p", State: api.Asking, Title: "private", Step: "private", Trail: []string{"private"}, Question: "private"}},
+	}
+	for _, signedIn := range []bool{false, true} {
+		if detail := lightsOf(status, lightsRequest{SignedIn: signedIn}, time.Now())[0].Detail; strings.Contains(detail, "private") != signedIn {
+			t.Errorf("signed in %v: %s", signedIn, detail)
+		}
 	}
 }
 

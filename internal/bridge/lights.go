@@ -24,6 +24,9 @@ const (
 type lightsRequest struct {
 	// TakenOver names the children whose task the user gave back to the host.
 	TakenOver []string `json:"taken_over"`
+	// SignedIn is set when DSH's login vouches for whoever asks. Otherwise it may
+	// be any program, which learns no more about a child than DSH's own API tells.
+	SignedIn bool `json:"signed_in"`
 }
 
 // light is one project in DSH's header.
@@ -41,11 +44,23 @@ func (b *bridge) lights(ctx context.Context, request lightsRequest) ([]light, er
 		return []light{}, nil
 	}
 	status, err := b.client.Status(ctx, api.StatusRequest{All: true})
-	return lightsOf(status, request.TakenOver, time.Now()), err
+	return lightsOf(status, request, time.Now()), err
 }
 
-// lightsOf keeps the most recent projects, in an order that does not jump about.
-func lightsOf(status api.Status, takenOver []string, now time.Time) []light {
+// state is a turn's for its card, and empty while no daemon runs.
+func (b *bridge) state(ctx context.Context, turn api.TurnRef) (api.State, error) {
+	if !b.driver.attached() {
+		return "", nil
+	}
+	result, err := b.client.Child(ctx, turn)
+	if api.Is(err, api.ChildNotFound) {
+		return api.Stopped, nil // It was pruned, and its card should stop asking.
+	}
+	return result.State, err
+}
+
+// lightsOf keeps the most recent projects, in a stable order.
+func lightsOf(status api.Status, request lightsRequest, now time.Time) []light {
 	projects := slices.DeleteFunc(slices.Clone(status.Projects), func(p api.Project) bool {
 		return !busy(p) && now.Sub(p.LastActive) > lightLife
 	})
@@ -61,13 +76,8 @@ func lightsOf(status api.Status, takenOver []string, now time.Time) []light {
 
 	lights := []light{}
 	for _, project := range projects[:min(len(projects), maxLights)] {
-		var shown []api.Result
-		for _, child := range status.Children {
-			if child.Project == project.Path && (busy(project) && !child.State.Settled() || !busy(project) && child.ID == project.LastID) {
-				shown = append(shown, child)
-			}
-		}
-		lights = append(lights, light{project.Path, filepath.Base(project.Path), stateOf(project, shown, takenOver), tooltip(project, shown)})
+		shown := latestWork(project, status.Children)
+		lights = append(lights, light{project.Path, filepath.Base(project.Path), stateOf(project, shown, request.TakenOver), tooltip(project, shown, request.SignedIn)})
 	}
 	slices.SortFunc(lights, func(a, b light) int { return cmp.Compare(a.Path, b.Path) })
 	return lights
@@ -75,27 +85,75 @@ func lightsOf(status api.Status, takenOver []string, now time.Time) []light {
 
 func busy(p api.Project) bool { return p.State != "" && !p.State.Settled() }
 
-func stateOf(project api.Project, shown []api.Result, takenOver []string) string {
-	fellBack := slices.ContainsFunc(shown, func(child api.Result) bool {
-		return slices.ContainsFunc(child.Notices, func(n api.Notice) bool { return n.Code == api.NoticeFallback })
+// latestWork returns a project's children that are at work or ended last, with
+// each that overlapped those. The active and the failed come first.
+func latestWork(project api.Project, children []api.Result) []api.Result {
+	children = slices.DeleteFunc(slices.Clone(children), func(child api.Result) bool {
+		// A child whose parent dealt with its outcome has no say in the light.
+		return child.Project != project.Path || child.Parent != "" && child.State.Settled() && child.ID != project.LastID
 	})
-	switch {
-	case busy(project):
-		return "working"
-	case project.State == api.Done && fellBack, project.State == api.Failed && slices.Contains(takenOver, project.LastID):
-		return "fallback"
-	case project.State == api.Done:
-		return "ok"
-	case project.State == api.Failed:
-		return "failed"
+	slices.SortStableFunc(children, func(a, b api.Result) int {
+		return cmp.Or(cmp.Compare(rank(a.State.Settled()), rank(b.State.Settled())), b.Ended.Compare(a.Ended))
+	})
+	var since time.Time
+	for i, child := range children {
+		if i > 0 && child.State.Settled() && child.Ended.Before(since) {
+			children = children[:i]
+			break
+		}
+		if i == 0 || child.Accepted.Before(since) {
+			since = child.Accepted
+		}
 	}
-	return "idle"
+	slices.SortStableFunc(children, func(a, b api.Result) int { return cmp.Compare(rank(a.State == api.Done), rank(b.State == api.Done)) })
+	return children
 }
 
-func tooltip(project api.Project, children []api.Result) string {
+// rank sorts false before true.
+func rank(later bool) int {
+	if later {
+		return 1
+	}
+	return 0
+}
+
+// stateOf gives a project the worst outcome of its latest work.
+func stateOf(project api.Project, shown []api.Result, takenOver []string) string {
+	if busy(project) {
+		return "working"
+	}
+	if len(shown) == 0 { // It is older than the page of children.
+		shown = []api.Result{{ID: project.LastID, State: project.State}}
+	}
+	var states []string
+	for _, child := range shown {
+		fellBack := slices.ContainsFunc(child.Notices, func(n api.Notice) bool { return n.Code == api.NoticeFallback })
+		switch {
+		case child.State == api.Done && fellBack, child.State == api.Failed && slices.Contains(takenOver, child.ID):
+			states = append(states, "fallback")
+		case child.State == api.Failed:
+			states = append(states, "failed")
+		case child.State != api.Done:
+			states = append(states, "idle")
+		}
+	}
+	for _, state := range []string{"failed", "fallback", "idle"} {
+		if slices.Contains(states, state) {
+			return state
+		}
+	}
+	return "ok"
+}
+
+func tooltip(project api.Project, children []api.Result, signedIn bool) string {
 	lines := []string{project.Path, fmt.Sprintf("running: %d, runs: %d, tokens: %d", project.Running, project.Runs, project.Usage.Tokens())}
 	for _, child := range children[:min(len(children), maxDetailed)] {
-		lines = append(lines, "", fmt.Sprintf("%s (%s, %s) %s: %s", child.ID, child.Agent, child.Role, child.State, child.Title))
+		heading := fmt.Sprintf("%s (%s, %s) %s", child.ID, child.Agent, child.Role, child.State)
+		if !signedIn && !strings.HasPrefix(child.Owner, "dsh:") {
+			lines = append(lines, "", heading+": started outside DSH, see the dashboard")
+			continue
+		}
+		lines = append(lines, "", heading+": "+child.Title)
 		brief := func(step string) string {
 			return api.Line(strings.ReplaceAll(step, project.Path+string(filepath.Separator), ""), 100)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/catalog"
 	"legate/internal/config"
 	"legate/internal/driver"
 )
@@ -16,8 +17,11 @@ var (
 	goalTools   = []string{"create_goal", "get_goal", "update_goal"}
 	// hotPath is what an orchestrator keeps, beside the three lists above.
 	hotPath = []string{"glob", "grep", "read", "read_image", "bash", "pwsh", "todo_write", "ask_user_question", "exit_plan_mode"}
-	// ownDelegation would let a child out of its role and legate's limits.
-	ownDelegation = api.ToolSet{Allow: []string{"subagent", "subagent_*", "workflow", "ralph", "send_message", "interrupt_agent", "list_agents"}}
+	// withheld would let a child out of its role, its folder or legate's limits.
+	withheld = api.ToolSet{Allow: []string{
+		"subagent", "subagent_*", "list_subagent_models", "workflow", "ralph", "send_message", "interrupt_agent", "list_agents", "wait_agent",
+		"team_*", "session_send_message", "schedule_*", "plugin_*", "cordis_*", "user_terminal_*", "enter_worktree", "exit_worktree", "working_directory",
+	}}
 )
 
 // selection is the tools to offer, out of those available.
@@ -65,9 +69,12 @@ func childTools(request childRequest) (selection, error) {
 	if slices.Contains(known, "pwsh") {
 		known = append(known, api.ToolBash)
 	}
-	if missing := unmatched(spec.Tools.Allow, known); len(missing) > 0 {
+	missing := keep(unmatched(spec.Tools.Allow, known), func(pattern string) bool {
+		return !slices.ContainsFunc(spec.MCPServers, func(s driver.MCPServer) bool { return api.ToolSet{Allow: []string{pattern}}.Names(s.Name) })
+	})
+	if len(missing) > 0 {
 		chosen.Notices = append(chosen.Notices, api.Noticef(api.NoticeUnknownTool,
-			"a native child has only DSH's tools, and DSH has no %s", strings.Join(missing, ", ")))
+			"a native child has DSH's tools and those of mcp_servers in config.yaml, and neither has %s", strings.Join(missing, ", ")))
 	}
 	return chosen, nil
 }
@@ -78,30 +85,48 @@ func (r childRequest) allows(tool string) bool {
 	switch {
 	case slices.Contains(legateTools, tool):
 		return delegates
-	case ownDelegation.Has(tool), tool == "exit_plan_mode", slices.Contains(goalTools, tool):
+	case withheld.Has(tool):
+		return false
+	case tool == "exit_plan_mode", slices.Contains(goalTools, tool):
 		return false // DSH keeps plans and goals for the agent that a person talks to.
 	case slices.Contains(jobTools, tool), tool == "todo_write":
 		return r.hasAs(tool, api.ToolBash)
+	case tool == api.ToolBash, tool == "pwsh", strings.HasPrefix(tool, "terminal_"):
+		return r.hasAs(tool, api.ToolBash) && r.mayRunCommands()
+	case searchesTheWeb(tool) && slices.Contains(set.Allow, api.ToolWebSearch):
+		return r.hasAs(tool, api.ToolWebSearch)
 	}
 	switch tool {
-	case api.ToolBash, "pwsh":
-		return r.hasAs(tool, api.ToolBash) && r.mayRunCommands()
 	case "read_image":
 		return r.hasAs(tool, api.ToolRead)
 	case api.ToolWrite, api.ToolEdit:
 		return set.Has(tool) && !readOnly
-	case "str_replace_editor":
+	case "str_replace_editor", "apply_patch":
 		return set.Has(tool) && set.Has(api.ToolWrite) && set.Has(api.ToolEdit) && !readOnly
 	}
-	// What another plugin's tool writes is unknown, so at readonly the role must name it.
-	return set.Has(tool) && (!readOnly || set.Allow != nil || slices.Contains(api.StandardTools, tool))
+	// An unknown tool may be of any kind, so a role that lacks one kind must name it.
+	lacksAKind := readOnly || slices.ContainsFunc(api.StandardTools, func(kind string) bool { return !set.Has(kind) })
+	return set.Has(tool) && (slices.Contains(api.StandardTools, tool) || !lacksAKind || r.names(tool))
+}
+
+// searchesTheWeb reports whether the tool is of an MCP server that is named like a web search.
+func searchesTheWeb(tool string) bool {
+	rest, isMCP := strings.CutPrefix(tool, "mcp__")
+	server, _, _ := strings.Cut(rest, "__")
+	return isMCP && catalog.IsSearchServer(server)
+}
+
+// names reports whether the role's list has the tool by more than a leading wildcard.
+func (r childRequest) names(tool string) bool {
+	patterns := keep(r.Spec.Tools.Allow, func(pattern string) bool { return !strings.HasPrefix(pattern, "*") })
+	return api.ToolSet{Allow: patterns, Deny: r.Spec.Tools.Deny}.Has(tool)
 }
 
 // hasAs reports whether the role has a tool that comes with a standard one.
 func (r childRequest) hasAs(tool, standard string) bool {
 	set := r.Spec.Tools
 	denied := !api.ToolSet{Deny: set.Deny}.Has(tool)
-	return !denied && set.Has(standard) || set.Allow != nil && set.Has(tool)
+	return !denied && set.Has(standard) || r.names(tool)
 }
 
 func (r childRequest) mayRunCommands() bool { return r.ShellConfined || r.Spec.Permission == api.Full }

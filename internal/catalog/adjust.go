@@ -138,14 +138,19 @@ func (v *View) checkServers(role *api.Role) {
 	}
 }
 
+// IsSearchServer reports whether an MCP server is named like a web search.
+func IsSearchServer(name string) bool {
+	return slices.ContainsFunc(words(name), func(word string) bool {
+		return slices.Contains([]string{"search", "websearch", "tavily", "exa", "brave", "perplexity", "kagi", "duckduckgo", "searxng"}, word)
+	})
+}
+
 // searchServers returns the tools of the config's MCP servers that are named
 // like a web search, which the built-in role that searches gets unasked.
 func (v *View) searchServers() []string {
 	var tools []string
 	for _, server := range slices.Sorted(maps.Keys(v.config.MCPServers)) {
-		if slices.ContainsFunc(words(server), func(word string) bool {
-			return slices.Contains([]string{"search", "websearch", "tavily", "exa", "brave", "perplexity", "kagi", "duckduckgo", "searxng"}, word)
-		}) {
+		if IsSearchServer(server) {
 			tools = append(tools, "mcp__"+server+"__*")
 		}
 	}

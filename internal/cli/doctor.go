@@ -94,6 +94,9 @@ func (a *app) examine(ctx context.Context) *checkup {
 		case host.Found:
 			c.add("host", healthy, "%s can delegate too, after `legate install %s`", host.Title, host.Name)
 		}
+		if host.Name == hosts.DSH && host.Installed {
+			c.add("host", healthy, "%s", hosts.DescribeDSHVersion())
+		}
 	}
 	return c
 }

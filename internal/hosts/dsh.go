@@ -14,12 +14,16 @@ import (
 // DSH names DeepSeek Harness, the one host that takes a plugin.
 const DSH = "dsh"
 
-// dshPreset is the folder that the plugin keeps among DSH's presets.
-const dshPreset = "legate-orchestrator"
+const (
+	// dshPreset is the preset that the plugin adds to DSH's.
+	dshPreset = "legate-orchestrator"
+	// dshDesktop is the profile of DSH's Desktop app, which makes it itself.
+	dshDesktop = "desktop"
+)
 
 // DSHOptions are the options that only DSH takes.
 type DSHOptions struct {
-	// Profile is empty for web and headless, or on uninstall for every profile.
+	// Profile is empty for web, headless and an existing desktop, or on uninstall for every profile.
 	Profile      string
 	Orchestrator bool
 	// Replace imports and disables the plugins that legate replaces, and ECC adds that pack.
@@ -46,6 +50,7 @@ func (dsh) Info(paths config.Paths) Info {
 
 func (dsh) Install(paths config.Paths, server Server) (Plan, error) {
 	home, opts := paths.DSHHome(), server.Options.DSH
+	plan := Plan{Notes: []string{DescribeDSHVersion()}}
 	profiles := []dshProfile{{home, "web"}, {home, "headless"}}
 	if opts.Profile != "" {
 		profile, err := namedProfile(home, opts.Profile)
@@ -54,7 +59,15 @@ func (dsh) Install(paths config.Paths, server Server) (Plan, error) {
 		}
 		profiles = []dshProfile{profile}
 	}
-	var plan Plan
+	for _, profile := range existingProfiles(home) {
+		switch {
+		case opts.Profile != "" || slices.Contains(profiles, profile):
+		case profile.name == dshDesktop:
+			profiles = append(profiles, profile)
+		default:
+			plan.Notes = append(plan.Notes, "The profile "+api.Line(profile.name, 60)+" is left as it is: --profile names it.")
+		}
+	}
 	for _, profile := range profiles {
 		steps, err := profile.install(server)
 		if err != nil {
@@ -74,8 +87,11 @@ func (dsh) Install(paths config.Paths, server Server) (Plan, error) {
 	if len(plan.Steps) > 0 {
 		plan.Notes = append(plan.Notes, "Restart DSH to load the plugin.")
 	}
-	if chosen := defaultPreset(home); opts.Orchestrator && chosen != "" && chosen != dshPreset {
-		plan.Notes = append(plan.Notes, "DSH's settings start conversations with the preset "+api.Line(chosen, 60)+": choose Orchestrator there, or for each one.")
+	for _, file := range presetSettings(home) {
+		if chosen := defaultPreset(file); opts.Orchestrator && chosen != "" && chosen != dshPreset {
+			plan.Notes = append(plan.Notes, "DSH's settings start conversations with the preset "+api.Line(chosen, 60)+": choose Orchestrator there, or for each one.")
+			break
+		}
 	}
 	if err := offerReplacement(&plan, paths, profiles, server.Options); err != nil {
 		return Plan{}, err
@@ -104,17 +120,13 @@ func (dsh) Uninstall(paths config.Paths, opts Options) (Plan, error) {
 		patches = append(patches, profile.path(dshPatchFile))
 	}
 	if len(staying) == 0 {
-		patches = append(patches, filepath.Join(home, dshPatchFile))
+		patches = append(patches, filepath.Join(home, dshPatchFile), codeBuddyPreset(home))
 	}
 	for _, patch := range patches {
 		plan.Steps = append(plan.Steps, enableOldPlugins(patch)...)
 	}
 	if !slices.ContainsFunc(staying, func(profile dshProfile) bool { return profile.name != "headless" }) {
-		steps, err := removePreset(home)
-		if err != nil {
-			return Plan{}, err
-		}
-		plan.Steps = append(plan.Steps, steps...)
+		plan.Steps = append(plan.Steps, removePreset(home)...)
 	}
 	for _, profile := range leaving {
 		step, err := profile.uninstall()

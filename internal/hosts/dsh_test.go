@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,7 @@ func dshMachine(t *testing.T, files map[string]string) (config.Paths, string) {
 	home := t.TempDir()
 	t.Setenv("DSH_HOME", "~/harness")
 	t.Setenv("DSH_PAODING_CONFIG", "")
+	t.Setenv("PATH", home)
 	for name, text := range files {
 		if err := replaceFile(filepath.Join(home, "harness", name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
@@ -69,7 +71,7 @@ var withOldPlugins = map[string]string{
 }
 
 func TestDSHInstallLeavesNothingBehind(t *testing.T) {
-	for name, files := range map[string]map[string]string{"no DSH yet": nil, "old plugins": withOldPlugins} {
+	for name, files := range map[string]map[string]string{"no DSH yet": nil, "old plugins": withOldPlugins, "an old preset": withCodeBuddyFirst} {
 		t.Run(name, func(t *testing.T) {
 			paths, home := dshMachine(t, files)
 			before := tree(paths.Home)
@@ -86,7 +88,7 @@ func TestDSHInstallLeavesNothingBehind(t *testing.T) {
 				t.Errorf("a second install did %q", again.Steps)
 			}
 			uninstallDSH(t, paths, Options{DSH: DSHOptions{Profile: "headless"}})
-			if left := installedProfiles(home); len(left) != 1 || left[0].name != "web" {
+			if left := installedProfiles(home); slices.Contains(left, dshProfile{home, "headless"}) || !slices.Contains(left, dshProfile{home, "web"}) {
 				t.Errorf("left in %v", left)
 			}
 			uninstallDSH(t, paths, Options{})
@@ -123,10 +125,41 @@ func TestDSHInstallOffersToReplaceTheOldPlugins(t *testing.T) {
 func TestDSHUninstallGivesUpItsPreset(t *testing.T) {
 	paths, home := dshMachine(t, map[string]string{
 		"settings.yaml": "agent-presets:\n  default: legate-orchestrator\n", ".agent-presets/legate-orchestrator/preset.yml": "",
+		"cordis.patch.yml": "- {id: other, config: [1]}\n- {id: agent-preset-registry, config: {default: minimal, selectedDefault: legate-orchestrator}}",
 	})
 	uninstallDSH(t, paths, Options{})
-	if defaultPreset(home) != "standard" || exists(filepath.Join(home, ".agent-presets")) {
-		t.Errorf("left %v", tree(home))
+	for _, file := range presetSettings(home) {
+		if defaultPreset(file) != "standard" || exists(filepath.Join(home, ".agent-presets")) {
+			t.Errorf("left %v", tree(home))
+		}
+	}
+}
+
+// withCodeBuddyFirst has that plugin as its README installs it, in the Desktop app.
+var withCodeBuddyFirst = map[string]string{
+	".agent-presets/codebuddy-first/agent.cordis.yml": "- id: tool-bash\r\n  name: bash\r\n  disabled: !!js false\r\n\r\n- id: bridge\r\n  name: './codebuddy-first-bridge.mjs'",
+	"cordis.patch.yml":                                   "- insert:\n    - {id: codebuddy-indicator, name: 'file:///index.mjs?v=1'}\n- insert:\n    - {id: codebuddy-indicator-client, name: codebuddy-indicator}\n",
+	"profiles/desktop/package.json":                      string(indented([]byte(`{"dependencies":{},"dsh":{"profile":{"bundles":["dsh-ecc"]}}}`))),
+	"profiles/desktop/node_modules/dsh-ecc/package.json": `{"dsh": {"bundle": {"patch": ["a.yml", "b.yml"]}}}`,
+	"profiles/desktop/node_modules/dsh-ecc/b.yml":        "- insert: [{id: ecc, name: dsh-ecc}]",
+	"profiles/acp/package.json":                          `{"dsh":{"profile":{"bundles":[]}}}`,
+}
+
+func TestDSHInstallReplacesCodeBuddyFirstAndReachesTheDesktopApp(t *testing.T) {
+	paths, home := dshMachine(t, withCodeBuddyFirst)
+	notes := strings.Join(installDSH(t, paths, Options{}).Notes, "\n")
+	for _, want := range []string{"replaces codebuddy-first-bridge, dsh-ecc:", "The profile acp is left", "was run on 0.1.0-rc.8"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("no %q in:\n%s", want, notes)
+		}
+	}
+	installDSH(t, paths, Options{DSH: DSHOptions{Replace: true}})
+	rows, err := dshProfile{home, "desktop"}.oldRows()
+	if err != nil || len(rows) > 0 || enabledPresetRow(codeBuddyPreset(home)) != nil || len(installedProfiles(home)) != 3 {
+		t.Errorf("%v, %v, in %v", rows, err, tree(home)[".agent-presets/codebuddy-first/agent.cordis.yml"])
+	}
+	if cfg, err := config.Load(paths, ""); err != nil || cfg.Prefer != "codebuddy" {
+		t.Errorf("the config is %+v, %v", cfg, err)
 	}
 }
 

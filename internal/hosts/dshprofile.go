@@ -106,7 +106,7 @@ func (p dshProfile) packageFiles(server Server, bundles []string) (map[string][]
 	}
 	receiptText, receiptErr := json.Marshal(receipt)
 	// JSON is YAML, and leaves no doubt about how a path is quoted.
-	patch, patchErr := json.Marshal(bundlePatch(server, bundles))
+	patch, patchErr := json.Marshal(bundlePatch(server, p.name == dshDesktop || slices.Contains(bundles, "@deepseek-ai/dsh-web-app")))
 	files := map[string][]byte{dshReceiptFile: indented(receiptText), dshPatchFile: indented(patch)}
 	err := fs.WalkDir(plugin.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -118,7 +118,7 @@ func (p dshProfile) packageFiles(server Server, bundles []string) (map[string][]
 }
 
 // bundlePatch adds the plugin's row and, for orchestrator mode, what it needs of DSH's.
-func bundlePatch(server Server, bundles []string) []table {
+func bundlePatch(server Server, hasPresets bool) []table {
 	// DSH passes on its whole environment, so its HOME stands.
 	env := maps.Clone(server.Env)
 	delete(env, "HOME")
@@ -133,8 +133,12 @@ func bundlePatch(server Server, bundles []string) []table {
 	switch {
 	case !server.Options.DSH.Orchestrator:
 		return rows
-	case slices.Contains(bundles, "@deepseek-ai/dsh-web-app"):
-		return append(rows, table{"id": "agent-presets", "config": table{"default": dshPreset}})
+	case hasPresets:
+		rows = append(rows, table{"insert": []table{{"id": entryName + "-preset", "name": dshPackage + "/preset"}}})
+		for _, registry := range presetRegistries {
+			rows = append(rows, table{"id": registry, "config": table{"default": dshPreset}})
+		}
+		return rows
 	}
 	return append(rows, table{"id": "tool-result-pruner", "config": table{"thresholdChars": 8192, "headChars": 4096, "tailChars": 1024}})
 }

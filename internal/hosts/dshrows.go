@@ -73,7 +73,7 @@ func withDisabled(path string, ids []string) ([]byte, error) {
 
 // withoutDisabled undoes withDisabled, and keeps what the user has added since.
 func withoutDisabled(text []byte) []byte {
-	text = regexp.MustCompile(`(?m)^- \{id: .*, disabled: true\} `+rowMark+`\r?(\n|$)`).ReplaceAll(text, nil)
+	text = regexp.MustCompile(`(?m)^(- \{id: .*, disabled: true\}| +disabled: true) `+rowMark+`\r?(\n|$)`).ReplaceAll(text, nil)
 	text = regexp.MustCompile(`\r?\n`+regexp.QuoteMeta(endMark)+`\r?\n\z`).ReplaceAll(text, nil)
 	text = regexp.MustCompile(regexp.QuoteMeta(endMark)+`\r?\n`).ReplaceAll(text, nil)
 	var rows []patchRow
@@ -99,7 +99,7 @@ func enableOldPlugins(path string) []Step {
 // replacedPlugin returns the name of the old plugin that any of the words stands for.
 func replacedPlugin(words ...string) string {
 	for _, old := range [][2]string{
-		{"product-subagents", "dsh-plugin-product-subagents"}, {"codebuddy-first", "codebuddy-first-bridge"},
+		{"product-subagents", "dsh-plugin-product-subagents"}, {"codebuddy-first", codeBuddyFirst}, {"codebuddy-indicator", codeBuddyFirst},
 		{"dsh-ecc", "dsh-ecc"}, {"paoding", "dsh-paoding"},
 	} {
 		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, old[0]) }) {

@@ -39,6 +39,11 @@ func offerReplacement(plan *Plan, paths config.Paths, profiles []dshProfile, opt
 			}
 		}
 	}
+	preset := codeBuddyPreset(profiles[0].home)
+	presetRow := enabledPresetRow(preset)
+	if presetRow != nil {
+		names = append(names, codeBuddyFirst)
+	}
 	configs := migrate.Find(paths)
 	// Config with no plugin to go with it is imported only on request, so a later install does not ask again.
 	if len(names) == 0 && !opts.Replace {
@@ -67,6 +72,18 @@ func offerReplacement(plan *Plan, paths config.Paths, profiles []dshProfile, opt
 			return err
 		}})
 	}
+	if slices.Contains(names, codeBuddyFirst) && options.Prefer == "" {
+		if err := preferCodeBuddy(plan, paths); err != nil {
+			return err
+		}
+	}
+	if presetRow != nil {
+		step, err := disablePresetRow(preset, presetRow)
+		if err != nil {
+			return err
+		}
+		plan.Steps = append(plan.Steps, step)
+	}
 	for _, patch := range slices.Sorted(maps.Keys(ids)) {
 		text, err := withDisabled(patch, ids[patch])
 		if err != nil {
@@ -87,7 +104,9 @@ func (p dshProfile) oldRows() ([]oldRow, error) {
 	if manifest, err := readManifest(p.path(dshManifestFile)); err == nil {
 		for _, bundle := range manifest.bundles() {
 			if replacedPlugin(bundle) != "" {
-				layers = append(layers, layer{bundlePatchFile(p.path("node_modules", bundle)), bundle, own})
+				for _, file := range bundlePatchFiles(p.path("node_modules", bundle)) {
+					layers = append(layers, layer{file, bundle, own})
+				}
 			}
 		}
 	}
@@ -111,15 +130,23 @@ func (p dshProfile) oldRows() ([]oldRow, error) {
 	return found, nil
 }
 
-func bundlePatchFile(dir string) string {
+// bundlePatchFiles returns the one patch that a bundle names, or its list of them.
+func bundlePatchFiles(dir string) []string {
 	var manifest struct {
-		DSH struct{ Bundle struct{ Patch string } }
+		DSH struct {
+			Bundle struct{ Patch json.RawMessage }
+		}
 	}
-	manifest.DSH.Bundle.Patch = dshPatchFile
-	if text, err := os.ReadFile(filepath.Join(dir, dshManifestFile)); err == nil {
-		_ = json.Unmarshal(text, &manifest) // The usual name stands.
+	names := []string{dshPatchFile}
+	if text, err := os.ReadFile(filepath.Join(dir, dshManifestFile)); err == nil && json.Unmarshal(text, &manifest) == nil {
+		if patch := manifest.DSH.Bundle.Patch; json.Unmarshal(patch, &names[0]) != nil {
+			_ = json.Unmarshal(patch, &names) // The usual name stands.
+		}
 	}
-	return filepath.Join(dir, manifest.DSH.Bundle.Patch)
+	for i, name := range names {
+		names[i] = filepath.Join(dir, name)
+	}
+	return names
 }
 
 // offerECC comes last, since it alone needs the network.

@@ -9,20 +9,26 @@ window.__ModuleLoader__.load({
     const POLL_INTERVAL = 1000
     const TOOLS = ['delegate', 'send', 'wait', 'status', 'stop', 'catalog']
     const STYLE = `
-      .legate-lights { display: flex; gap: 2px; align-items: center; position: relative; }
+      .legate-lights { display: flex; flex: none; gap: 2px; align-items: center; }
       .legate-light { display: inline-flex; gap: 6px; align-items: center; padding: 4px 8px; border-radius: 12px;
-        font-size: 12px; line-height: 16px; color: var(--dsw-alias-label-secondary); text-decoration: none; white-space: nowrap; }
+        font-size: 12px; line-height: 16px; color: var(--dsw-alias-label-secondary); white-space: nowrap;
+        font-family: inherit; text-align: left; border: 0; background: none; cursor: pointer; }
+      .legate-lights[data-dense] { display: grid; grid-auto-flow: column; grid-template-rows: repeat(3, 10px); gap: 0; }
+      .legate-lights[data-dense] .legate-light { padding: 1px; }
+      .legate-lights[data-dense] .legate-label { display: none; }
+      @media (max-width: 1100px) { .legate-light:not(:only-child) .legate-label { display: none; } }
+      @media (max-width: 800px) { .legate-label { display: none; } }
       .legate-light:hover { background: var(--dsw-alias-interactive-bg-hover); }
       .legate-light > b { font-weight: inherit; max-width: 14ch; overflow: hidden; text-overflow: ellipsis; }
       .legate-dot { flex: none; width: 8px; height: 8px; border-radius: 50%; background: var(--dsw-alias-label-tertiary); }
       .legate-dot[data-state=working] { background: var(--dsw-alias-state-business-primary); animation: legate-pulse 1.2s infinite; }
       .legate-dot[data-state=ok] { background: var(--dsw-alias-state-success-primary); }
       .legate-dot[data-state=failed] { background: var(--dsw-alias-state-error-primary); }
-      .legate-dot[data-state=fallback] { background: var(--dsw-alias-state-warn-primary); }
+      .legate-dot:is([data-state=fallback], [data-state=asking]) { background: var(--dsw-alias-state-warn-primary); }
       @keyframes legate-pulse { 50% { opacity: .35; } }
       @media (prefers-reduced-motion) { .legate-dot { animation: none !important; } }
-      .legate-tip { display: none; position: absolute; top: calc(100% + 6px); right: 0; z-index: 100; width: max-content;
-        max-width: min(460px, 80vw); padding: 10px 12px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 10px;
+      .legate-tip { display: none; position: fixed; top: 52px; right: 8px; z-index: 100; width: max-content; box-sizing: border-box;
+        max-width: min(460px, 100vw - 16px); max-height: calc(100vh - 60px); overflow: auto; padding: 10px 12px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 10px;
         background: var(--dsw-alias-bg-base); box-shadow: var(--dsw-shadow-lv2); white-space: pre-wrap; overflow-wrap: anywhere;
         line-height: 18px; color: var(--dsw-alias-label-primary); }
       .legate-light:is(:hover, :focus-visible) .legate-tip { display: block; }
@@ -38,59 +44,98 @@ window.__ModuleLoader__.load({
     /** @param {string} state */
     const dot = (state) => h('span', { className: 'legate-dot', 'data-state': state })
 
-    /** Polls while the page is in view. */
-    function useStatus() {
-      const [status, setStatus] = useState(/** @type {API.Lights} */ ({ lights: [], problems: [] }))
+    /** @type {Record<string, string>} A turn's state as a card's. Any other is idle. */
+    const CARD_STATES = { failed: 'failed', asking: 'asking', queued: 'working', running: 'working', done: 'ok' }
+    /** A card for several turns has the first of these that any of them has. */
+    const PRECEDENCE = ['failed', 'asking', 'working', 'idle', 'ok']
+
+    /**
+     * Calls one of the plugin's routes. The path is relative, since DSH's page may be under a prefix.
+     * @param {string} path
+     * @param {RequestInit} options
+     */
+    async function call(path, options) {
+      const response = await fetch(`legate/${path}`, options)
+      if (!response.ok) throw new Error(await response.text())
+      return response.json()
+    }
+
+    /**
+     * Repeats a step while the page is in view, until it returns false.
+     * @param {(signal: AbortSignal) => Promise<boolean>} step
+     * @param {unknown[]} dependencies
+     */
+    function usePolling(step, dependencies) {
       useEffect(() => {
         const gone = new AbortController()
         let timer = 0
         async function poll() {
-          try {
-            if (!document.hidden) {
-              const response = await fetch('/legate/status', { signal: gone.signal })
-              setStatus(response.ok ? await response.json() : { lights: [], problems: [await response.text()] })
-            }
-          } catch {
-            setStatus({ lights: [], problems: ['DSH does not answer.'] })
-          }
-          if (!gone.signal.aborted) timer = window.setTimeout(poll, POLL_INTERVAL)
+          const again = document.hidden || await step(gone.signal)
+          if (again && !gone.signal.aborted) timer = window.setTimeout(poll, POLL_INTERVAL)
         }
         void poll()
         return () => {
           gone.abort()
           clearTimeout(timer)
         }
-      }, [])
-      return status
+      }, dependencies)
     }
 
     function Lights() {
-      const { lights, problems } = useStatus()
+      const [{ lights, problems }, setStatus] = useState(/** @type {API.Lights} */ ({ lights: [], problems: [] }))
+      const [hint, setHint] = useState('')
+      usePolling(async (signal) => {
+        setStatus(await call('status', { signal }).catch((error) => ({ lights: [], problems: [`This page cannot reach the plugin: ${error.message}`] })))
+        return true
+      }, [])
+      async function openDashboard() {
+        const { opened } = await call('dashboard', { method: 'POST' }).catch(() => ({ opened: false }))
+        setHint(opened ? '' : 'To open the dashboard, run `legate ui` in a terminal.\n\n')
+      }
       const shown = [...lights]
       if (problems.length > 0) shown.push({ path: '', name: 'legate', state: 'failed', detail: problems.join('\n') })
       if (shown.length === 0) shown.push({ path: '', name: 'legate', state: 'idle', detail: 'No child has worked in the last 10 minutes.' })
-      return h('span', { className: 'legate-lights' }, shown.map(({ path, name, state, detail }) =>
-        h('a', {
-          key: path, className: 'legate-light', href: '/legate/dashboard', target: '_blank', rel: 'noopener',
+      return h('span', { className: 'legate-lights', 'data-dense': shown.length > 3 ? '' : undefined }, shown.map(({ path, name, state, detail }) =>
+        h('button', {
+          key: path, type: 'button', className: 'legate-light', onClick: openDashboard,
           'data-testid': 'legate-light', 'data-state': state, 'aria-label': `${name}: ${state}`,
         },
         dot(state),
-        // Past a few projects only the dots fit.
-        shown.length <= 3 && h('b', null, name),
-        shown.length <= 3 && state,
-        h('span', { className: 'legate-tip', role: 'tooltip' }, detail))))
+        h('b', { className: 'legate-label' }, name),
+        h('span', { className: 'legate-label' }, state),
+        h('span', { className: 'legate-tip', role: 'tooltip' }, hint + detail))))
+    }
+
+    /**
+     * Follows the turns that were still under way when their call returned.
+     * @param {API.TurnState[]} turns
+     * @returns {string[]} Their states, as a card's.
+     */
+    function useTurnStates(turns) {
+      const [latest, setLatest] = useState(/** @type {string[] | undefined} */ (undefined))
+      /** @param {string} state */
+      const underWay = (state) => ['working', 'asking'].includes(CARD_STATES[state])
+      usePolling(async (signal) => {
+        if (!turns.some(({ state }) => underWay(state))) return false
+        const states = await Promise.all(turns.map(({ id, turn, state }) =>
+          underWay(state) ? call(`turn?id=${encodeURIComponent(id)}&turn=${turn}`, { signal }).then((now) => now.state, () => '') : state))
+        setLatest(states)
+        return states.some((state) => state === '' || underWay(state))
+      }, [JSON.stringify(turns)])
+      return (latest ?? turns.map(({ state }) => state)).map((state) => CARD_STATES[state] ?? 'idle')
     }
 
     /** @param {{toolName: string, block: DSH.ToolBlock}} props */
     function Card({ toolName, block }) {
       const raw = block.call?.argsRaw ?? block.argsRaw ?? ''
       const answer = block.content?.map(({ text }) => text).join('\n')
-      const state = answer === undefined ? 'working' : block.isError ? 'failed' : 'ok'
+      const states = useTurnStates(block.meta?.turns ?? [])
+      const state = answer === undefined ? 'working' : block.isError ? 'failed' : PRECEDENCE.find((first) => states.includes(first)) ?? 'idle'
       const args = readArguments(raw)
       const asked = String(args.task ?? args.message ?? args.action ?? args.query ?? args.name ?? '')
-      const who = [args.agent, args.role, args.id, args.ids].filter(Boolean).join(' · ')
+      const who = [args.agent, args.role, args.flow, args.id, args.ids].filter(Boolean).join(' · ')
       return h('details', { className: 'legate-card', 'data-testid': 'legate-card', 'data-state': state },
-        h('summary', null, dot(state), h('b', null, `${toolName[0].toUpperCase()}${toolName.slice(1)} ${who}`), h('i', null, asked.slice(0, 300))),
+        h('summary', { title: state }, dot(state), h('b', null, `${toolName[0].toUpperCase()}${toolName.slice(1)} ${who}`), h('i', null, asked.slice(0, 300))),
         asked && h('pre', null, asked),
         answer && h('pre', null, answer))
     }

@@ -5,5 +5,5 @@ import "embed"
 
 // Files is the plugin's package, but for the patch that an install writes.
 //
-//go:embed package.json index.js client.js lib/*.js
+//go:embed package.json index.js client.js preset.js lib/*.js
 var Files embed.FS

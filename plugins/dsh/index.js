@@ -6,7 +6,6 @@ import { shapeConversations } from './lib/conversation.js'
 import { Legate, withTimeout } from './lib/legate.js'
 import { serveLight } from './lib/light.js'
 import { hostChildren } from './lib/native.js'
-import { offerPreset } from './lib/preset.js'
 import { provideSkills } from './lib/skills.js'
 import { registerTools } from './lib/tools.js'
 
@@ -30,11 +29,8 @@ const features = [
   { title: 'early compaction', needs: ['llm'], start: compactEarly },
 ]
 
-/** @type {Feature[]} Those that only the web profile has, and that it needs even without the program. */
-const webFeatures = [
-  { title: 'the orchestrator preset', needs: ['agentPresets'], start: offerPreset },
-  { title: 'the header light', needs: ['webServer'], start: serveLight },
-]
+/** @type {Feature} Only a profile with a page has it. It needs no program, so that it can say that there is none. */
+const light = { title: 'the header light', needs: ['webServer'], start: serveLight }
 
 /**
  * Starts each feature by itself. A throw here, or a service named in a
@@ -46,7 +42,7 @@ export async function apply(ctx, settings) {
   const legate = new Legate(settings ?? {}, ctx.baseUrl ?? 'dsh')
   try {
     ctx.effect(() => () => legate.close())
-    startEach(ctx, legate, webFeatures)
+    startEach(ctx, legate, [light])
     const connected = legate.connect().then(() => {
       legate.clearWarning(OFF) // The answer may have come after the timeout.
       startEach(ctx, legate, features)

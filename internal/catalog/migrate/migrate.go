@@ -71,12 +71,15 @@ func Find(paths config.Paths) []string {
 	for _, profile := range profiles {
 		patches = append(patches, filepath.Join(home, "profiles", profile.Name(), "cordis.patch.yml"))
 	}
-	for _, patch := range patches {
-		if root, err := parse(patch); err == nil && subagentsRow(root) != nil {
-			found = append(found, patch)
-		}
+	patches = slices.DeleteFunc(patches, func(patch string) bool {
+		root, err := parse(patch)
+		return err != nil || subagentsRow(root) == nil
+	})
+	// A user who never configured the plugin has only the row that it brings.
+	if own := inSubagentsPackage(home, "cordis.patch.yml"); len(patches) == 0 && own != "" {
+		patches = append(patches, own)
 	}
-	return found
+	return append(found, patches...)
 }
 
 func parse(file string) (*yaml.Node, error) {

@@ -136,6 +136,36 @@ limits: {concurrent: 2}
 	equal(t, strings.HasPrefix(string(must(os.ReadFile(paths.File()))), "# Mine.\n"), true)
 }
 
+func TestProductSubagentsKeepsItsStockRoles(t *testing.T) {
+	const installed = "-- .dsh/profiles/web/node_modules/dsh-plugin-product-subagents/"
+	const row = "- insert: [{id: product-subagents, name: dsh-plugin-product-subagents}]\n"
+	for name, files := range map[string]string{
+		"never configured": installed + "cordis.patch.yml --\n" + row +
+			installed + "roles/general.json --\n" + `{"permissionMode": "full", "provider": ""}` + "\n" +
+			installed + "roles/explore.json --\n" + `{"permissionMode": "readonly", "provider": "claude-code", "allowDelegation": false}` + "\n" +
+			installed + "roles/debug.json --\n" + `{"permissionMode": "default", "provider": "codex"}`,
+		"installed elsewhere": "-- .dsh/cordis.patch.yml --\n" + row,
+	} {
+		t.Run(name, func(t *testing.T) {
+			paths := newHome(t, files)
+			importOnly(t, paths, "general role may write its workspace only")
+			view := catalog.New(paths).In("", must(config.Load(paths, "")))
+			for name, want := range map[string][]any{"general": {"", api.Workspace, true}, "explore": {"claude", api.ReadOnly, false}, "debug": {"codex", api.Workspace, true}} {
+				role := must(view.Role(name))
+				equal(t, []any{role.Agent, role.Permission, role.Delegate}, want)
+			}
+		})
+	}
+}
+
+func TestTheReportOnAnImportedGeneralRoleSaysOneThing(t *testing.T) {
+	paths := newHome(t, "-- old.yml --\nrolesDir: old\n-- old/general.json --\n"+`{"permissionMode": "full"}`)
+	report := must(migrate.Import(paths, filepath.Join(paths.Home, "old.yml"), migrate.Options{})).String()
+	if !strings.Contains(report, "general keeps permission full") || strings.Contains(report, "workspace only") {
+		t.Error(report)
+	}
+}
+
 func FuzzImport(f *testing.F) {
 	for _, text := range []string{"roles: [a]", "other: 1", "roles: {a: {tools: {b: c}}}", "providers: {a: {type: other, command: b}}", "- {id: product-subagents}", "roles: {design: }"} {
 		f.Add(text)

@@ -18,7 +18,7 @@ const paodingFile = "dsh-paoding.config.yml"
 
 var paodingKeys = []string{
 	"profile", "roles", "roles_remove", "skills", "main_agent_extra", "main_agent_remove", "main_agent_skills",
-	"main_agent_skills_inline", "main_agent_persona_extra", "main_agent_display_name", "workspaces",
+	"main_agent_skills_inline", "main_agent_persona_extra", "main_agent_display_name", "main_agent_name", "workspaces",
 }
 
 // adjustable lists the built-in roles that the plugin's config may change or remove.
@@ -100,9 +100,9 @@ func (p *plan) paodingSettings(node *yaml.Node, prefix string) settings {
 			s.orchestrator[to] = list
 		}
 	}
-	for from, to := range map[string]string{"main_agent_display_name": "name", "main_agent_persona_extra": "persona_extra"} {
-		if text, _ := get[string](p, node, from); text != "" {
-			s.orchestrator[to] = text
+	for _, key := range [][2]string{{"main_agent_name", "name"}, {"main_agent_display_name", "name"}, {"main_agent_persona_extra", "persona_extra"}} {
+		if text, _ := get[string](p, node, key[0]); text != "" {
+			s.orchestrator[key[1]] = text
 		}
 	}
 	if _, given := get[string](p, node, "main_agent_persona_extra"); !given {
@@ -143,7 +143,7 @@ func (p *plan) paodingRole(id string, node *yaml.Node, prefix string) map[string
 			role["tools"] = []string{"*"}
 		}
 		if slices.ContainsFunc(tools, func(tool string) bool { return strings.HasPrefix(tool, "mcp__") }) {
-			p.differf("outside DSH, a role gets an MCP server only if config.yaml declares it under mcp_servers")
+			p.differf("a native child has DSH's MCP servers; on another agent a role gets one only if config.yaml declares it under mcp_servers")
 		}
 	} else if isCustom(id) {
 		role["tools"] = []string{}

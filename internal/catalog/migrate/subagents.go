@@ -3,6 +3,7 @@ package migrate
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,23 @@ import (
 	"legate/internal/catalog/format"
 	"legate/internal/config/document"
 )
+
+const subagentsPackage = "dsh-plugin-product-subagents"
+
+// stockAgents has the agents of the roles that come with the plugin.
+var stockAgents = map[string]string{"code-review": "claude", "explore": "claude", "debug": "codex"}
+
+// inSubagentsPackage finds a file or folder of the plugin in any profile, or returns "".
+func inSubagentsPackage(home, name string) string {
+	profiles, _ := os.ReadDir(filepath.Join(home, "profiles"))
+	for _, profile := range profiles {
+		path := filepath.Join(home, "profiles", profile.Name(), "node_modules", subagentsPackage, name)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
 
 var subagentsKeys = []string{"providers", "rolesDir", "registryPath", "idleTimeoutMs", "maxConcurrentChildren"}
 
@@ -31,8 +49,8 @@ func subagentsRow(patch *yaml.Node) (found *yaml.Node) {
 		}
 		for _, row := range rows {
 			id, name := document.Get(row, "id"), document.Get(row, "name")
-			isPlugin := id != nil && id.Value == "product-subagents" || name != nil && name.Value == "dsh-plugin-product-subagents"
-			if isPlugin && (found == nil || document.Get(row, "config") != nil) {
+			isPlugin := id != nil && id.Value == "product-subagents" || name != nil && name.Value == subagentsPackage
+			if isPlugin && (found == nil && document.Get(row, "disabled") == nil || document.Get(row, "config") != nil) {
 				found = row
 			}
 		}
@@ -42,7 +60,7 @@ func subagentsRow(patch *yaml.Node) (found *yaml.Node) {
 
 // subagents plans the import of a patch's row, or of its bare config.
 func (p *plan) subagents(row *yaml.Node) {
-	p.Format = "dsh-plugin-product-subagents"
+	p.Format = subagentsPackage
 	settings := document.Get(row, "config")
 	if settings == nil && hasAny(row, subagentsKeys) {
 		settings = row
@@ -57,19 +75,39 @@ func (p *plan) subagents(row *yaml.Node) {
 	for _, provider := range p.entries(settings, "providers") {
 		p.provider(provider.Key.Value, provider.Value)
 	}
-	if dir, ok := get[string](p, settings, "rolesDir"); ok {
-		if p.roleFiles(dir) && document.Get(settings, "providers", "acp") == nil {
-			p.provider("acp", nil)
-		}
-	}
+	p.subagentsRoles(settings)
 	if document.Get(settings, "registryPath") != nil {
 		p.skipf("registryPath: legate has its own store, and cannot continue the plugin's children")
 	}
-	p.differf("the built-in general role may write its workspace only, not everything; set roles.general.permission to full for that")
-	p.differf("code-review, explore and debug name no agent; set roles.NAME.agent to fix one")
 	p.differf("an unknown role runs as general but readonly when a model asks for it, and is refused on the command line")
 	p.differf("a child past the limit of concurrent ones waits in a queue")
 	p.differf("the tools are delegate, send, wait, status, stop and catalog, and delegate waits for the answer unless background is set")
+}
+
+// subagentsRoles carries over the roles of rolesDir, or else those that come with the plugin.
+func (p *plan) subagentsRoles(settings *yaml.Node) {
+	var roles map[string]api.Role
+	if dir, ok := get[string](p, settings, "rolesDir"); ok {
+		roles = p.roleFiles(dir)
+	} else if dir := inSubagentsPackage(p.paths.DSHHome(), "roles"); dir != "" {
+		roles = p.roleFiles(dir, "general.json") // It is full, and every call that names no role would be.
+	} else {
+		for _, role := range slices.Sorted(maps.Keys(stockAgents)) {
+			p.set(stockAgents[role], "roles", role, "agent")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(roles)) {
+		if roles[name].Permission == api.Full {
+			p.differf("the imported role %s keeps permission full, so it runs with no sandbox, unlike the built-in roles", name)
+		}
+	}
+	usesACP := slices.ContainsFunc(slices.Collect(maps.Values(roles)), func(role api.Role) bool { return role.Agent == "acp" })
+	if usesACP && document.Get(settings, "providers", "acp") == nil {
+		p.provider("acp", nil)
+	}
+	if _, imported := roles["general"]; !imported {
+		p.differf("the built-in general role may write its workspace only, not everything; set roles.general.permission to full for that")
+	}
 }
 
 func (p *plan) provider(key string, node *yaml.Node) {
@@ -118,8 +156,9 @@ func (p *plan) provider(key string, node *yaml.Node) {
 }
 
 // roleFiles plans to copy the folder's roles, which legate reads as they are,
-// and reports whether one runs on the plugin's built-in provider "acp".
-func (p *plan) roleFiles(dir string) (usesACP bool) {
+// and returns them by name.
+func (p *plan) roleFiles(dir string, except ...string) map[string]api.Role {
+	roles := map[string]api.Role{}
 	if dir = p.paths.Expand(dir); !filepath.IsAbs(dir) {
 		dir = filepath.Join(filepath.Dir(p.File), dir)
 	}
@@ -128,7 +167,7 @@ func (p *plan) roleFiles(dir string) (usesACP bool) {
 		p.skipf("rolesDir: %v", err)
 	}
 	for _, child := range children {
-		if !strings.EqualFold(filepath.Ext(child.Name()), ".json") {
+		if !strings.EqualFold(filepath.Ext(child.Name()), ".json") || slices.Contains(except, child.Name()) {
 			continue
 		}
 		from, to := filepath.Join(dir, child.Name()), filepath.Join(p.paths.Config, "roles", child.Name())
@@ -136,6 +175,8 @@ func (p *plan) roleFiles(dir string) (usesACP bool) {
 		items, err := format.OwnRole(format.File{Path: from, Data: data})
 		if err := cmp.Or(readErr, err); err != nil {
 			p.skipf("%s", document.Describe(from, err))
+			continue
+		} else if len(items) == 0 { // It is disabled.
 			continue
 		}
 		old, err := os.ReadFile(to)
@@ -148,10 +189,7 @@ func (p *plan) roleFiles(dir string) (usesACP bool) {
 			p.files = append(p.files, roleFile{to, data})
 			p.Imported = append(p.Imported, filepath.Join("roles", child.Name()))
 		}
-		usesACP = usesACP || items[0].Role.Agent == "acp"
-		if items[0].Role.Permission == api.Full {
-			p.differf("the imported role %s keeps permission full, so it runs with no sandbox, unlike the built-in roles", items[0].Name)
-		}
+		roles[items[0].Name] = items[0].Role
 	}
-	return usesACP
+	return roles
 }

@@ -1,22 +1,36 @@
 // What only DSH knows about a tool call.
 
-import { completedTurns, eventsOf, inPlanMode, isSubagent, textOf } from './session.js'
+import { eventsOf, isPluginSource } from './compat.js'
+import { completedTurns, inPlanMode, isSubagent, textOf, underReview } from './session.js'
 
 /** legate's permission for each of DSH's sandbox modes. */
-export const PERMISSIONS = new Map([
+const PERMISSIONS = new Map([
   ['read-only', 'readonly'],
   ['workspace-write', 'workspace'],
   ['danger-full-access', 'full'],
 ])
 
+/** @param {string} permission */
+export function sandboxModeOf(permission) {
+  return [...PERMISSIONS].find(([, known]) => known === permission)?.[0] ?? 'read-only'
+}
+
 /**
  * Describes the caller for `_meta.legate`.
  * @param {DSH.Context} ctx
+ * @param {import('./legate.js').Legate} legate
  * @param {DSH.Agent} agent
  */
-export function describeCaller(ctx, agent) {
+export function describeCaller(ctx, legate, agent) {
   const { mode, workspaceRoot } = ctx.sandboxPolicy.resolve({ session: agent.session })
-  const ceiling = planning(ctx, agent) ? 'readonly' : (PERMISSIONS.get(mode) ?? 'readonly')
+  let ceiling = 'readonly'
+  try {
+    if (!planning(ctx, agent)) ceiling = PERMISSIONS.get(mode) ?? 'readonly'
+    // A child's calls are not reviewed, so it gets a sandbox in place of the review.
+    if (ceiling === 'full' && underReview(eventsOf(agent.session))) ceiling = 'workspace'
+  } catch (error) {
+    legate.warn('children are readonly, since plan mode cannot be told', error)
+  }
   return { conversation: agent.id, cwd: workspaceRoot, ceiling }
 }
 
@@ -41,7 +55,7 @@ export function history(agent) {
   let messages = []
   let answer = ''
   for (const { type, data } of completedTurns(eventsOf(agent.session))) {
-    if (type === 'user/message' && (data.source.kind === 'user' || data.source.plugin === 'legate')) {
+    if (type === 'user/message' && (data.source.kind === 'user' || isPluginSource(data.source))) {
       messages.push(textOf(data.content))
     } else if (type === 'assistant/message') {
       answer = textOf(data.message.content) || answer

@@ -3,10 +3,11 @@
 // its parent's and posts every answer a second time.
 
 import { readBinding } from './binding.js'
-import { PERMISSIONS } from './caller.js'
+import { sandboxModeOf } from './caller.js'
+import { descriptorVersion, eventsOf, pinRoute, readStored, RUN_CODE, seedOptions, setupOption } from './compat.js'
 import { messageOf } from './legate.js'
 import { Refusal } from './peer.js'
-import { blocks, completedTurns, eventsOf, inPlanMode, withoutStrayGuidance, withSection } from './session.js'
+import { completedTurns, inPlanMode, TEXT_OUTPUT, withoutStrayGuidance } from './session.js'
 
 const CHILD_RULES = 'You work for another agent, which reads only your final message: make it a complete answer. Your permissions are fixed. If the task needs more, say so instead of retrying.'
 
@@ -14,9 +15,10 @@ const CHILD_RULES = 'You work for another agent, which reads only your final mes
  * @typedef {object} ChildSetup
  * @property {API.Spec} spec
  * @property {import('./binding.js').Binding} binding
- * @property {string[]} tools
+ * @property {string[]} tools Those of DSH's that it gets.
+ * @property {DSH.Tool[]} serverTools Those of legate's MCP servers.
  * @property {DSH.Agent} [parent]
- * @property {readonly DSH.Event[]} [seed] The parent's completed turns, as they were at the call.
+ * @property {DSH.Log} [seed] The parent's completed turns, as they were at the call.
  * @property {string} label
  * @property {(question: string, signal: AbortSignal) => Promise<string>} ask
  */
@@ -29,43 +31,43 @@ const CHILD_RULES = 'You work for another agent, which reads only your final mes
  */
 export async function openChild(ctx, child) {
   const { spec, binding, parent } = child
-  const delegationDepth = (parent?.session.header.delegationDepth ?? 0) + 1
+  const { provider, model, effort } = binding
   const options = {
-    agentOptions: { provider: binding.provider, model: binding.model },
-    /** @param {DSH.AgentContext} scope */
-    setup: async (scope) => {
+    agentOptions: { provider, model },
+    setup: setupOption(async (scope, agent) => {
       await ctx.get('agentPresets')?.mount(scope, binding.preset)
-      recordPermission(scope.agent.session, child)
-      applyGrant(scope, child)
-    },
+      recordPermission(agent.session, child)
+      applyRole(scope, child)
+      pinRoute(scope, agent, effort === undefined ? { provider, model } : { provider, model, reasoningEffort: effort })
+    }),
   }
   if (spec.resume) {
     return ctx.agents.resume({ ...options, resumeSessionId: binding.session }).catch((error) => {
       throw new Refusal('RESUME_FAILED', `DSH cannot load this child's conversation: ${messageOf(error)}`)
     })
   }
-  const seed = await seedOf(ctx, child)
+  const delegationDepth = (parent?.session.header.delegationDepth ?? 0) + 1
   // DSH stores the header as JSON, and refuses an undefined field.
-  const meta = JSON.parse(JSON.stringify({
-    cwd: spec.dir, origin: 'subagent', parentSession: parent?.id, delegationDepth, agentPreset: binding.preset, seedLength: seed.length || undefined,
-  }))
-  return ctx.agents.create({ ...options, sessionId: binding.session, meta, seed: seed.length > 0 ? seed : undefined })
+  const meta = JSON.parse(JSON.stringify({ cwd: spec.dir, origin: 'subagent', parentSession: parent?.id, delegationDepth, agentPreset: binding.preset }))
+  return ctx.agents.create({ ...options, sessionId: binding.session, ...seedOptions(meta, await seedOf(ctx, child)) })
 }
 
 /**
  * @param {DSH.Context} ctx
  * @param {ChildSetup} child
+ * @returns {Promise<DSH.Log | undefined>}
  */
 async function seedOf(ctx, { spec, seed }) {
-  if (!spec.fork) return []
+  if (!spec.fork) return undefined
   if (spec.fork === 'parent') {
     if (seed) return seed
     throw new Refusal('RESUME_FAILED', 'the DSH conversation to fork is no longer open: delegate again from it')
   }
   try {
-    const source = await ctx.get('sessionPersistence')?.inspect(readBinding(spec.fork).session)
-    if (source) return completedTurns(source.events)
-    throw new Error('it stores no conversations')
+    const store = ctx.get('sessionPersistence')
+    if (!store) throw new Error('it stores no conversations')
+    const { header, events } = await readStored(store, readBinding(spec.fork).session)
+    return { header, events: completedTurns(events) }
   } catch (error) {
     throw new Refusal('RESUME_FAILED', `DSH cannot load the conversation to fork: ${messageOf(error)}`)
   }
@@ -78,9 +80,8 @@ async function seedOf(ctx, { spec, seed }) {
  */
 function recordPermission(session, { spec, label }) {
   // "one-shot" lists the child in DSH's own view, and keeps DSH from continuing it without its grant.
-  if (!spec.resume) session.append('subagent/descriptor', { version: 2, mode: 'one-shot', provider: 'legate', label })
-  const mode = [...PERMISSIONS].find(([, permission]) => permission === spec.permission)?.[0] ?? 'read-only'
-  session.append('sandbox/mode', { mode, source: 'delegation' })
+  if (!spec.resume) session.append('subagent/descriptor', { version: descriptorVersion(session), mode: 'one-shot', provider: 'legate', label })
+  session.append('sandbox/mode', { mode: sandboxModeOf(spec.permission), source: 'delegation' })
   session.append('approval/policy', { policy: 'never', source: 'delegation' })
   if (inPlanMode(eventsOf(session))) session.append('plan/mode', { active: false })
 }
@@ -89,19 +90,17 @@ function recordPermission(session, { spec, label }) {
  * @param {DSH.AgentContext} scope
  * @param {ChildSetup} child
  */
-function applyGrant(scope, { spec, binding, tools, ask }) {
-  const { provider, model, effort } = binding
+function applyRole(scope, { spec, tools, serverTools, ask }) {
+  const own = tools.length + serverTools.length > 0 ? [questionTool(ask), ...serverTools] : []
+  const offered = new Set([...tools, ...own.map(({ name }) => name), RUN_CODE])
   scope.tools.restrict({ allow: tools })
-  if (tools.length > 0) scope.tools.register(questionTool(ask))
-  scope.on('system-prompt/assemble', async (_assembly, _context, next) => {
-    const assembly = withoutStrayGuidance(await next(), new Set(tools))
-    return withSection(assembly, 'role', [spec.persona, CHILD_RULES].filter(Boolean).join('\n\n'))
-  })
-  scope.on('agent/request', async (_step, next) => {
-    const request = { ...(await next()), provider, model, reasoningEffort: effort }
-    if (effort === undefined) delete request.reasoningEffort
-    return request
-  })
+  for (const tool of own) scope.tools.register(tool)
+  // A restriction does not cover a tool that another plugin gives to this one agent.
+  scope.tools.guard(({ name }) => (offered.has(name) ? undefined : `your role does not have ${name}`))
+  // DSH expands `{{x}}` in a section, but not in a variable.
+  scope.systemPrompt.variable('legate_role', () => [spec.persona, CHILD_RULES].filter(Boolean).join('\n\n'))
+  scope.systemPrompt.section({ name: 'legate:role', order: 1, text: '{{legate_role}}' })
+  scope.on('system-prompt/assemble', async (_assembly, _context, next) => withoutStrayGuidance(await next(), offered))
 }
 
 /**
@@ -114,7 +113,7 @@ function questionTool(ask) {
     name: 'ask_user_question',
     description: 'Ask whoever gave you the task, when you cannot go on without a decision or a fact.',
     parameters: { type: 'object', properties: { question: { type: 'string' } }, required: ['question'] },
-    output: { schema: { type: 'string' }, render: (_args, text) => blocks(text) },
+    output: TEXT_OUTPUT,
     async execute(args, { signal }) {
       if (typeof args?.question !== 'string' || !args.question.trim()) throw new Error('question must be a non-empty string')
       return ask(args.question, signal)

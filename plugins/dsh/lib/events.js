@@ -1,5 +1,6 @@
 // A native child's DSH events, in legate's terms.
 
+import { toolResultOf } from './compat.js'
 import { oneLine, textOf } from './session.js'
 
 /** @type {Record<string, string>} */
@@ -30,8 +31,6 @@ const ERROR_CODES = {
  */
 export function translate({ type, data }) {
   switch (type) {
-    case 'assistant/chunk':
-      return CHUNKS[data.chunk.type] ? { kind: CHUNKS[data.chunk.type], text: data.chunk.text } : undefined
     case 'assistant/message': {
       if (!data.usage) return undefined
       const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = data.usage
@@ -40,13 +39,21 @@ export function translate({ type, data }) {
     case 'tool/call':
       return { kind: 'tool_call', tool: data.name, call_id: data.callId, ...describeCall(data.name, data.arguments) }
     case 'tool/result': {
-      const [result] = data.message.content
+      const result = toolResultOf(data.message)
       return { kind: 'tool_result', call_id: result.toolCallId, text: textOf(result.content), failed: result.isError }
     }
     case 'llm/retry':
       return { kind: 'retry', error: failureOf(data.failure) }
   }
   return undefined
+}
+
+/**
+ * @param {DSH.Chunk} chunk
+ * @returns {API.Event | undefined}
+ */
+export function translateChunk({ type, text }) {
+  return CHUNKS[type] ? { kind: CHUNKS[type], text } : undefined
 }
 
 /**

@@ -1,6 +1,7 @@
 // Background turns, as DSH jobs that wake their parent with the answer.
 
 import { setTimeout as sleep } from 'node:timers/promises'
+import { pluginSource, startJob } from './compat.js'
 import { messageOf } from './legate.js'
 import { isActive, withNext } from './reply.js'
 import { isSubagent, oneLine, userMessage } from './session.js'
@@ -11,6 +12,7 @@ const TEARDOWN = new Set(['owner disposed', 'jobs service disposed'])
 const FOREVER = 2 ** 31 - 1
 /** How often a wait is begun again after legate's tool server has died. */
 const WAIT_RETRIES = 3
+const UNLISTED = 'background children are not listed as DSH jobs'
 
 /**
  * @typedef {import('./reply.js').Reply} Reply
@@ -102,13 +104,16 @@ export class Jobs {
     }
     try {
       const registry = this.#ctx.get('jobs')
-      const label = `${entry.turn.id} (${entry.turn.agent}) ${oneLine(entry.turn.title)}`.trim()
-      entry.job = registry?.start({ kind: 'legate', label, owner: agent, run: () => ({ cancel, done }) })
+      if (!registry) throw new Error('this DSH has no jobs service')
+      const job = startJob(registry, agent, { label: `${entry.turn.id} (${entry.turn.agent}) ${oneLine(entry.turn.title)}`.trim(), cancel, done })
+      entry.job = job.id
+      this.#legate.clearWarning(UNLISTED)
       // DSH sends no notice for a job that has a waiter. Its own would hold no
       // answer, and wakes a parent only three times in a row.
-      if (entry.job) registry?.wait(entry.job, FOREVER, agent).catch(() => {})
-    } catch {
-      // Past DSH's limit of jobs the child is not listed as one, and still reports.
+      job.wait(FOREVER).catch((error) => this.#legate.warn('a background child may be announced twice', error))
+    } catch (error) {
+      // The child reports all the same. Reaching DSH's limit of jobs is no fault.
+      if (!messageOf(error).includes('job limit reached')) this.#legate.warn(UNLISTED, error)
     }
     return entry
   }
@@ -134,7 +139,7 @@ export class Jobs {
     if (entry.read || signal.aborted) this.#unread.delete(entry)
     else this.#announce(entry, reply.text)
     if (signal.aborted || state === 'stopped') return { status: 'killed' }
-    return { status: reply.failed ? 'failed' : 'completed', detail: state, output: reply.text }
+    return { status: reply.failed ? 'failed' : 'completed', detail: state, text: reply.text }
   }
 
   /**
@@ -143,7 +148,7 @@ export class Jobs {
    */
   #announce(entry, text) {
     const summary = oneLine(text.split('\n', 1)[0], 120)
-    const notice = userMessage(`Background ${text}`, { kind: 'plugin', plugin: 'legate', form: 'notice', summary })
+    const notice = userMessage(`Background ${text}`, { ...pluginSource(entry.agent.session), form: 'notice', summary })
     entry.notice = notice.id
     try {
       entry.agent.steer(notice)

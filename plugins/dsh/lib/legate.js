@@ -2,6 +2,7 @@ import { Peer } from './peer.js'
 
 /** How long DSH waits for an answer that needs no daemon, in seconds. */
 const ANSWER_TIMEOUT = 20
+const REINSTALL = 'run `legate install dsh` again'
 
 /**
  * The plugin's row in DSH's config.
@@ -38,11 +39,13 @@ export class Legate {
     this.settings = settings
     this.host = host
     this.command = settings.command ?? 'legate'
+    this.env = { ...process.env, ...settings.env }
     this.server = this.newServer()
     this.bridge = new Peer({
       command: this.command,
       args: ['dsh-bridge', host],
-      env: settings.env,
+      env: this.env,
+      fix: REINSTALL,
       onNotice: (method, params) => (this.onNotice ? this.onNotice(method, params) : this.#decline(params?.id)),
     })
   }
@@ -53,7 +56,7 @@ export class Legate {
    */
   newServer(env) {
     const args = ['mcp', '--host', 'dsh', ...(this.settings.args ?? [])]
-    return new Peer({ command: this.command, args, env: { ...this.settings.env, ...env }, mcp: true })
+    return new Peer({ command: this.command, args, env: { ...this.env, ...env }, fix: REINSTALL, mcp: true })
   }
 
   /** Fetches the tools and the rules, which starts no daemon. */
@@ -114,13 +117,13 @@ export function messageOf(error) {
  * @param {Promise<T>} answer
  * @returns {Promise<T>}
  */
-export function withTimeout(answer) {
+export function withTimeout(answer, who = 'legate', seconds = ANSWER_TIMEOUT) {
   return new Promise((resolve, reject) => {
     let ticks = 0
     const timer = setInterval(() => {
-      if (++ticks < ANSWER_TIMEOUT) return
+      if (++ticks < seconds) return
       clearInterval(timer)
-      reject(new Error(`legate did not answer within ${ANSWER_TIMEOUT} s`))
+      reject(new Error(`${who} did not answer within ${seconds} s`))
     }, 1000)
     answer.then(resolve, reject).finally(() => clearInterval(timer))
   })

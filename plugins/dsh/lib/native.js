@@ -2,10 +2,12 @@
 
 import { bind } from './binding.js'
 import { openChild } from './child.js'
-import { outcomeOf, translate } from './events.js'
+import { eventsOf, inheritedTools, onChunk, pluginSource } from './compat.js'
+import { outcomeOf, translate, translateChunk } from './events.js'
 import { messageOf } from './legate.js'
 import { Refusal } from './peer.js'
-import { completedTurns, eventsOf, oneLine, userMessage } from './session.js'
+import { DELEGATION_SERVER, Servers } from './servers.js'
+import { completedTurns, oneLine, underReview, userMessage } from './session.js'
 
 /**
  * @typedef {object} Turn
@@ -83,7 +85,7 @@ class Driver {
         return this.#run(command)
       case 'steer': {
         const agent = target?.agent?.status === 'running' ? target.agent : undefined
-        agent?.steer(userMessage(input.text, { kind: 'user' }))
+        agent?.steer(callerMessage(agent, input.text))
         return { yes: agent !== undefined }
       }
       case 'answer':
@@ -115,20 +117,24 @@ class Driver {
   async #check(spec) {
     const parent = this.#parentOf(spec)
     const binding = await bind(this.#ctx, spec, parent)
-    const preset = await this.#ctx.get('agentPresets')?.standingKeyFor(binding.preset)
-    /** @type {{tools: string[], notices?: API.Notice[]}} */
-    const { tools, notices } = await this.#legate.ask('childTools', {
-      spec,
-      available: this.#ctx.tools.schemas(preset).map(({ name }) => name),
-      shell_confined: this.#ctx.get('shell')?.sandboxMode !== undefined,
-    })
+    const inherited = await inheritedTools(this.#ctx, binding.preset)
+    const { tools, notices } = await this.#chooseTools(spec, inherited)
     if (parent && spec.fork === 'parent') {
       // A queued fork may start after the turn that made it has ended, and must not get that turn.
       const forks = this.#forks.get(parent) ?? new Map()
       if (!forks.has(spec.child)) forks.set(spec.child, completedTurns(eventsOf(parent.session)).length)
       this.#forks.set(parent, forks)
     }
-    return { parent, binding, tools, notices }
+    return { parent, binding, inherited, tools, notices }
+  }
+
+  /**
+   * @param {API.Spec} spec
+   * @param {string[]} available
+   * @returns {Promise<{tools: string[], notices?: API.Notice[]}>}
+   */
+  #chooseTools(spec, available) {
+    return this.#legate.ask('childTools', { spec, available, shell_confined: this.#ctx.get('shell')?.sandboxMode !== undefined })
   }
 
   /** @param {API.Command} command */
@@ -136,7 +142,8 @@ class Driver {
     const { id, spec } = command
     /** @type {Turn} */
     const turn = { stop: new AbortController() }
-    const start = () => this.#runTurn(turn, command)
+    const servers = new Servers()
+    const start = () => this.#runTurn(turn, command, servers).finally(() => servers.close())
     const running = (this.#busy.get(spec.child) ?? Promise.resolve()).then(start, start)
     this.#turns.set(id, turn)
     this.#busy.set(spec.child, running)
@@ -152,11 +159,15 @@ class Driver {
    * Opens the child for one turn, so an idle one holds nothing in DSH.
    * @param {Turn} turn
    * @param {API.Command} command
+   * @param {Servers} servers
    */
-  async #runTurn(turn, { id, spec, input }) {
-    const { parent, binding, tools } = await this.#check(spec)
+  async #runTurn(turn, { id, spec, input }, servers) {
+    const { parent, binding, inherited, tools } = await this.#check(spec)
+    const served = await servers.start(this.#ctx, spec, inherited)
+    const allowed = served.length > 0 ? (await this.#chooseTools(spec, served.map(({ name }) => name))).tools : []
+    const serverTools = served.filter(({ name }) => allowed.includes(name))
     const length = parent && this.#forks.get(parent)?.get(spec.child)
-    const seed = parent && length !== undefined ? eventsOf(parent.session).slice(0, length) : undefined
+    const seed = parent && length !== undefined ? { header: parent.session.header, events: eventsOf(parent.session).slice(0, length) } : undefined
     const label = `${spec.child}: ${oneLine(input.text, 60)}`
     /** @type {import('./child.js').ChildSetup['ask']} */
     const ask = (question, signal) => new Promise((resolve, reject) => {
@@ -164,10 +175,10 @@ class Driver {
       signal.addEventListener('abort', () => reject(new Error('cancelled')), { once: true })
       this.#report(id, { question })
     })
-    const handle = await openChild(this.#ctx, { spec, binding, tools, parent, seed, label, ask })
+    const handle = await openChild(this.#ctx, { spec, binding, tools, serverTools, parent, seed, label, ask })
 
     const { agent } = handle
-    const delegation = spec.mcp_servers?.find(({ name }) => name === 'legate')
+    const delegation = spec.mcp_servers?.find(({ name }) => name === DELEGATION_SERVER)
     const server = delegation && this.#legate.newServer(delegation.env)
     this.#legate.natives.set(agent.id, { agent, child: spec.child, server })
     try {
@@ -198,19 +209,37 @@ class Driver {
     if (signal.aborted) return []
     agent.cancel({ kind: 'parent' }) // Drops what a crash left in its inbox.
     const start = eventsOf(agent.session).length
-    const unsubscribe = this.#ctx.on('session/event', (session, event) => {
-      const translated = session === agent.session && translate(event)
-      if (translated) this.#report(id, { event: translated })
-    })
+    /** @param {() => API.Event | undefined} read DSH would hide what it throws. */
+    const relay = (read) => {
+      try {
+        const event = read()
+        if (event) this.#report(id, { event })
+      } catch (error) {
+        this.#legate.warn("a native child's log is incomplete", error)
+      }
+    }
+    const subscriptions = [
+      this.#ctx.on('session/event', (session, event) => session === agent.session && relay(() => translate(event))),
+      onChunk(this.#ctx, agent, (chunk) => relay(() => translateChunk(chunk))),
+    ]
     signal.addEventListener('abort', () => agent.cancel({ kind: 'parent' }), { once: true })
     turn.agent = agent
     try {
-      agent.followup(userMessage(text, { kind: 'user' }))
+      agent.followup(callerMessage(agent, text))
       await agent.whenIdle()
     } finally {
       turn.agent = undefined
-      unsubscribe()
+      for (const unsubscribe of subscriptions) unsubscribe()
     }
     return eventsOf(agent.session).slice(start)
   }
+}
+
+/**
+ * A message from whoever directs the child. DSH's reviewer would take one of the kind "user" as a person's consent.
+ * @param {DSH.Agent} agent
+ * @param {string} text
+ */
+function callerMessage({ session }, text) {
+  return userMessage(text, underReview(eventsOf(session)) ? pluginSource(session) : { kind: 'user' })
 }

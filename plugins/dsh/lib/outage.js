@@ -49,7 +49,7 @@ export async function askAfterOutage(attempt, reply) {
  * @param {API.Failure} failure
  * @param {boolean} mayRetry
  */
-async function ask({ ctx, agent, signal }, turn, failure, mayRetry) {
+async function ask({ ctx, legate, agent, signal }, turn, failure, mayRetry) {
   if (isSubagent(agent)) return undefined // DSH would wait for an answer that nobody is shown.
   const options = [
     mayRetry ? { label: RETRY, description: `Send the task to ${turn.agent} again.` } : { label: 'Give up', description: 'Report the failure.' },
@@ -59,7 +59,9 @@ async function ask({ ctx, agent, signal }, turn, failure, mayRetry) {
   try {
     const reply = await ctx.get('userQuestions')?.ask({ agent, signal, questions: [{ id: 'legate-outage', header: 'legate', question, options }] })
     return reply?.answers[0]
-  } catch {
-    return undefined // Nobody can be asked, or the question was dismissed.
+  } catch (error) {
+    // DSH gives a code if nobody can be asked, or the question was dismissed.
+    if (!Object(error).code && !signal.aborted) legate.warn('the question after an outage cannot be asked', error)
+    return undefined
   }
 }

@@ -2,10 +2,8 @@
 
 import { randomUUID } from 'node:crypto'
 
-/** @param {DSH.Session} session */
-export function eventsOf(session) {
-  return session.snapshotEvents?.() ?? session.events
-}
+/** @type {DSH.Tool['output']} That of a tool which returns a string. */
+export const TEXT_OUTPUT = { schema: { type: 'string' }, render: (_args, text) => blocks(text) }
 
 /**
  * The events up to the end of the last completed turn.
@@ -18,6 +16,14 @@ export function completedTurns(events) {
 /** @param {readonly DSH.Event[]} events */
 export function inPlanMode(events) {
   return events.findLast((event) => event.type === 'plan/mode')?.data.active === true
+}
+
+/**
+ * Whether DSH's "Auto review" is on: there is no sandbox, and a model reviews each call.
+ * @param {readonly DSH.Event[]} events
+ */
+export function underReview(events) {
+  return events.findLast((event) => event.type === 'permission/preset')?.data.preset === 'auto'
 }
 
 /** @param {DSH.Agent} agent */
@@ -57,7 +63,7 @@ export function oneLine(text, limit = 80) {
 }
 
 /**
- * Adds a section whose text stays text: DSH expands `{{x}}` in a section, but not in a variable.
+ * Fills in a section that the plugin has registered. The text stays text: DSH expands `{{x}}` in a section, but not in a variable.
  * @param {DSH.Assembly} assembly
  * @param {string} name
  * @param {string} text
@@ -65,24 +71,24 @@ export function oneLine(text, limit = 80) {
  */
 export function withSection(assembly, name, text) {
   if (!text) return assembly
-  const after = assembly.sections.findIndex((section) => section.name === 'deployment:persona') + 1
   return {
     ...assembly,
-    sections: assembly.sections.toSpliced(after, 0, { name: `legate:${name}`, text: `{{legate_${name}}}` }),
+    sections: assembly.sections.map((section) => (section.name === `legate:${name}` ? { ...section, text: `{{legate_${name}}}` } : section)),
     variables: { ...assembly.variables, [`legate_${name}`]: text },
   }
 }
 
 /** @type {Record<string, string>} The sections that are not named after a tool. */
-const SECTION_TOOLS = { 'tool:goal': 'get_goal', 'tool:jobs': 'job_output' }
+const SECTION_TOOLS = { 'tool:goal': 'get_goal', 'tool:jobs': 'job_output', 'tool:pty': 'terminal_open' }
 
 /**
- * Drops the guidance for tools that are not on offer.
+ * Empties the guidance for tools that are not on offer. A fork would keep a section that is only left out.
  * @param {DSH.Assembly} assembly
  * @param {Set<string>} offered
  * @returns {DSH.Assembly}
  */
 export function withoutStrayGuidance(assembly, offered) {
-  const sections = assembly.sections.filter(({ name }) => !name.startsWith('tool:') || offered.has(SECTION_TOOLS[name] ?? name.slice('tool:'.length)))
-  return { ...assembly, sections }
+  /** @param {string} name */
+  const stray = (name) => name.startsWith('tool:') && !offered.has(SECTION_TOOLS[name] ?? name.slice('tool:'.length))
+  return { ...assembly, sections: assembly.sections.map((section) => (stray(section.name) ? { ...section, text: '' } : section)) }
 }

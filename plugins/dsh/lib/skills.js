@@ -2,6 +2,7 @@
 // prompt, which costs bytes in every request, and load by name all the same.
 
 import { dirname } from 'node:path'
+import { excludedSkills, folderOf } from './compat.js'
 import { textOf, userMessage } from './session.js'
 
 const PROVIDER = 'legate'
@@ -29,7 +30,7 @@ export function provideSkills(ctx, legate) {
   async function load(name, cwd) {
     /** @type {API.Skill | null} */
     const skill = await legate.ask('skill', { name, cwd }).catch((error) => legate.warn(OFF, error))
-    if (!skill) return undefined
+    if (!skill || excludedSkills(ctx).has(skill.name)) return undefined
     const resourceBase = skill.source ? { resourceBase: { kind: 'directory', path: dirname(skill.source) } } : {}
     return { ...summarise(skill), ...resourceBase, content: skill.body ?? '' }
   }
@@ -57,7 +58,7 @@ export function provideSkills(ctx, legate) {
   ctx.on('tools/execute', async (exec, next) => {
     const name = exec.arguments?.name
     if (exec.name !== 'skill' || typeof name !== 'string') return next()
-    const cwd = exec.agent?.session.header.cwd
+    const cwd = exec.agent && folderOf(ctx, exec.agent)
     const known = await ctx.skills.list({ cwd, signal: exec.signal, scope: exec.agent })
     const skill = known.some((other) => other.name === name && other.provider !== PROVIDER) ? undefined : await load(name, cwd)
     if (!skill) return next()
@@ -72,7 +73,7 @@ export function provideSkills(ctx, legate) {
     if (decision.kind !== 'enter') return decision
     const invoked = []
     for (const name of [...new Set(Array.from(typed.matchAll(QUALIFIED), (match) => match[1]))].slice(0, MAX_INVOKED)) {
-      const skill = await load(name, agent.session.header.cwd)
+      const skill = await load(name, folderOf(ctx, agent))
       if (!skill) continue
       const files = skill.resourceBase ? `Its files are in ${skill.resourceBase.path}\n\n` : ''
       const text = `<skill_content name="${name}">\n${files}${skill.content}\n</skill_content>`

@@ -13,6 +13,13 @@ import { blocks, oneLine, textOf } from './session.js'
  * @typedef {(name: string, args: object, signal?: AbortSignal, extra?: {turn?: number, schema?: unknown}) => Promise<Reply>} Call
  */
 
+/** @type {DSH.Tool['output']} The model reads the text, and the card takes its colour from the turns. */
+const OUTPUT = {
+  schema: { type: 'object', properties: { text: { type: 'string' }, turns: { type: 'array' } }, required: ['text', 'turns'] },
+  render: (_args, { text }) => blocks(text),
+  presentationMeta: (_args, { turns }) => ({ turns }),
+}
+
 /**
  * @param {DSH.Context} ctx
  * @param {import('./legate.js').Legate} legate
@@ -35,22 +42,22 @@ export function registerTools(ctx, legate) {
       /** @param {Reply} ended @param {AbortSignal} until */
       const recover = (ended, until) => askAfterOutage({ ctx, legate, agent, call, message, schema: args.schema, signal: until }, ended)
       if (String(args.background).toLowerCase() === 'true' && isActive(turn)) {
-        return jobs.follow({ agent, call, recover, started: reply })
+        return { text: jobs.follow({ agent, call, recover, started: reply }), turns: statesOf(reply) }
       }
       reply = await recover(reply, signal)
     }
     jobs.markRead(agent, reply.turns)
     if (reply.failed) throw new Error(reply.text)
-    return reply.text
+    return { text: reply.text, turns: statesOf(reply) }
   }
 
-  for (const { name, description, inputSchema } of legate.tools) {
+  for (const { name, description = '', inputSchema } of legate.tools) {
     try {
       ctx.tools.register({
         name,
         description,
         parameters: inputSchema,
-        output: { schema: { type: 'string' }, render: (_args, text) => blocks(text) },
+        output: OUTPUT,
         isConcurrencySafe: () => true,
         execute: (args, exec) => execute(name, args ?? {}, exec),
         presentCall: (args) => ({ card: 'generic', kind: 'other', title: title(name, args ?? {}), rawInput: args }),
@@ -76,9 +83,17 @@ function callsOf(ctx, legate, agent) {
     // A daemon that cannot start is reported by the call itself.
     await legate.bridge.request('attach').catch(() => {})
     const forks = 'fork' in args && String(args.fork).trim() === 'parent'
-    const meta = { ...describeCaller(ctx, agent), ...extra, host: legate.host, history: forks ? history(agent) : undefined }
+    const meta = { ...describeCaller(ctx, legate, agent), ...extra, host: legate.host, history: forks ? history(agent) : undefined }
     return readReply(await server.request('tools/call', { name, arguments: args, _meta: { legate: meta } }, signal))
   }
+}
+
+/**
+ * @param {Reply} reply
+ * @returns {API.TurnState[]}
+ */
+function statesOf({ turns }) {
+  return turns.map(({ id, turn, state }) => ({ id, turn, state }))
 }
 
 /**

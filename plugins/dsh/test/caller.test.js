@@ -6,12 +6,19 @@ import * as fake from './fakes.js'
 const plan = (active) => ({ type: 'plan/mode', data: { active } })
 
 function ceiling(mode, agent, services) {
-  return describeCaller(fake.context({ sandboxPolicy: { resolve: () => ({ mode, workspaceRoot: '/project' }) }, ...services }), agent).ceiling
+  return describeCaller(fake.context({ sandboxPolicy: { resolve: () => ({ mode, workspaceRoot: '/project' }) }, ...services }), fake.legate(), agent).ceiling
 }
 
 test("the ceiling follows DSH's sandbox, and an unknown mode is readonly", () => {
   const modes = ['read-only', 'workspace-write', 'danger-full-access', 'a-later-mode']
   assert.deepEqual(modes.map((mode) => ceiling(mode, fake.agent())), ['readonly', 'workspace', 'full', 'readonly'])
+})
+
+test("Auto review, and a conversation that cannot be read, narrow the ceiling", () => {
+  const preset = (preset) => ({ type: 'permission/preset', data: { preset } })
+  assert.equal(ceiling('danger-full-access', fake.agent({ events: [preset('auto')] })), 'workspace')
+  assert.equal(ceiling('danger-full-access', fake.agent({ events: [preset('auto'), preset('danger-full-access')] })), 'full')
+  assert.equal(ceiling('danger-full-access', fake.agent({ events: null })), 'readonly')
 })
 
 test('plan mode holds for sub-agents too, until it is left', () => {

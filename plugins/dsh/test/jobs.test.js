@@ -38,6 +38,14 @@ test("a sub-agent keeps the server's advice to wait", () => {
   assert.equal(background({ origin: 'subagent' }).told, "child k1 running\nnext: The server's advice.\njob: legate-1")
 })
 
+test('the notice has a source that the session format can store', async () => {
+  for (const [version, kind] of [[0, 'plugin'], [3, 'plugin'], [4, 'plugin:legate']]) {
+    const run = background({ version })
+    await run.end('done')
+    assert.equal(run.agent.steered[0].source.kind, kind)
+  }
+})
+
 test('a failed turn is a failed job', async () => {
   const run = background()
   await run.end('failed')

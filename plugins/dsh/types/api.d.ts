@@ -2,7 +2,7 @@
 // and internal/bridge define them.
 
 declare namespace API {
-  interface Tool { name: string; description: string; inputSchema: DSH.Schema }
+  interface Tool { name: string; description?: string; inputSchema: DSH.Schema }
   interface Failure { code: string; message: string; retryable: boolean }
   interface Notice { code: string; message: string }
   interface Skill { name: string; description: string; body?: string; source?: string }
@@ -17,10 +17,11 @@ declare namespace API {
     error?: Failure
   }
 
+  interface TurnState { id: string; turn: number; state: string }
   interface Parts { facts: string; next?: string; answer?: string }
 
   interface ToolResult {
-    content: DSH.Block[]
+    content: (DSH.Block & { uri?: string; resource?: { text?: string } })[]
     isError?: boolean
     structuredContent?: any
     _meta?: { legate: { parts: Parts[] } }
@@ -46,7 +47,7 @@ declare namespace API {
     effort?: string
     persona?: string
     permission: string
-    mcp_servers?: { name: string; env?: Record<string, string> }[]
+    mcp_servers?: { name: string; command: string[]; env?: Record<string, string> }[]
     resume?: string
     fork?: string
   }
