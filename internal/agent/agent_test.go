@@ -140,11 +140,12 @@ func TestCallsThatChangeNothingRunTogether(t *testing.T) {
 	contains(t, c.say("Go"), "A=\nB=")
 }
 
-func TestAServerThatDoesNotStartFailsTheOpening(t *testing.T) {
+func TestAServerThatDoesNotStartIsReported(t *testing.T) {
 	t.Parallel()
 	c := newChild(t, builtin.Chat, scripted.Say("Unused."))
 	c.spec.MCPServers = []driver.MCPServer{{Name: "t", Command: []string{"/bin/sh", "-c", "echo no licence >&2"}}}
-	contains(t, c.fails("Go", api.AgentUnavailable, `"t"`).Message, "no licence")
+	c.say("Go")
+	contains(t, c.seen(api.EventNotice)[0].Notice.Message, `"t"`, "no licence")
 }
 
 func TestADeniedWriteDoesNotHappen(t *testing.T) {

@@ -19,9 +19,9 @@ import (
 // maxParallel is how many calls run at once.
 const maxParallel = 16
 
-// act runs a reply's calls and stores each result, in the order of the calls.
-// Neighbours run together, unless one of them changes the workspace.
-func (s *session) act(ctx context.Context, calls []model.Call) error {
+// runCalls runs a reply's calls and stores each result, in the order of the calls.
+// Consecutive calls run together, unless one of them changes the workspace.
+func (s *session) runCalls(ctx context.Context, calls []model.Call) error {
 	for len(calls) > 0 && ctx.Err() == nil {
 		n := 1
 		for n < min(len(calls), maxParallel) && !s.tool(calls[0].Name).Exclusive && !s.tool(calls[n].Name).Exclusive {
@@ -65,7 +65,7 @@ func (s *session) execute(ctx context.Context, call model.Call) outcome {
 		result tools.Result
 		err    error
 	)
-	// A call outside the role is put to the client too, which reports it as denied.
+	// The client is asked about a call outside the role too, so that it reports the denial.
 	switch approved := tool.Run != nil && !tool.Exclusive || s.client.approve(ctx, call); {
 	case tool.Run == nil:
 		err = fmt.Errorf("%w: you have no tool %q; yours are: %s", tools.ErrBadCall, api.Line(call.Name, 100), s.toolNames())

@@ -13,8 +13,8 @@ import (
 const (
 	// tailShare of the threshold is kept word for word: 0.16 of the window, to the threshold's 0.45.
 	tailShare = 0.16 / 0.45
-	// maxFits is how many compactions one request may need to fit the window.
-	maxFits = 3
+	// maxCompactions is how many compactions one request may need to fit the window.
+	maxCompactions = 3
 	// maxTask is how much of the current message a summary repeats, in bytes.
 	maxTask = 8 << 10
 
@@ -86,7 +86,7 @@ func (s *session) compactToFit(ctx context.Context, refusal error, earlier int) 
 	if last := messages[len(messages)-1]; earlier > 0 && last.Role == model.Tool {
 		cut = len(messages) // The last step's results are too long by themselves.
 	}
-	if earlier == maxFits || cut == 0 || cut == 1 && isSummary(messages[0]) {
+	if earlier == maxCompactions || cut == 0 || cut == 1 && isSummary(messages[0]) {
 		return api.Errorf(api.LimitExceeded, "the message does not fit the context of %s: shorten it, or use a model with a larger one (%v)", s.model.Name, s.explain(refusal))
 	}
 	return s.compact(ctx, cut, "")
@@ -120,7 +120,7 @@ func (s *session) compact(ctx context.Context, n int, focus string) error {
 	if i, task := lastTask(messages); i < n && task != "" {
 		summary += taskHeading + api.Cut(task, min(maxTask, s.compactAt/2))
 	}
-	s.progress = progress{} // The model may rightly look again at what it has lost.
+	s.progress = progress{} // After a summary, repeating an earlier call is no loop.
 	return s.history.Compact(n, summary)
 }
 
@@ -128,7 +128,7 @@ func isSummary(m model.Message) bool {
 	return m.Role == model.User && strings.HasPrefix(m.Text, summaryHeading)
 }
 
-// lastTask finds what the user said last, which a summary must not be trusted to repeat.
+// lastTask finds what the user said last, which is repeated word for word after the summary.
 func lastTask(messages []model.Message) (index int, task string) {
 	for i, m := range slices.Backward(messages) {
 		switch {

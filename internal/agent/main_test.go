@@ -29,14 +29,14 @@ func TestMain(m *testing.M) {
 	case "agent":
 		Serve(context.Background(), os.Stdin, os.Stdout)
 	case "mcp-server":
-		serveMCP()
+		_ = newMCPServer().Run(context.Background(), &mcp.StdioTransport{})
 	default:
 		m.Run()
 	}
 }
 
-// serveMCP offers "env", "other", "plain", which takes no arguments, and "meet", which returns once two calls of it overlap.
-func serveMCP() {
+// newMCPServer offers "env", "other", "plain", which takes no arguments, and "meet", which returns once two calls of it overlap.
+func newMCPServer() *mcp.Server {
 	server, meeting := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil), make(chan struct{})
 	type args struct {
 		Name string `json:"name"`
@@ -55,7 +55,7 @@ func serveMCP() {
 	mcp.AddTool(server, &mcp.Tool{Name: "plain"}, func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
 		return nil, map[string]bool{"ready": true}, nil
 	})
-	_ = server.Run(context.Background(), &mcp.StdioTransport{})
+	return server
 }
 
 const key = "sk-test-0123456789"

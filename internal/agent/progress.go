@@ -8,7 +8,7 @@ import (
 	"legate/internal/api"
 )
 
-// How many steps in a row a turn may take without getting anywhere.
+// How many steps in a row a turn may take without progress.
 const (
 	// maxStale counts steps in which every call had twice before given the same result.
 	maxStale = 4
@@ -24,7 +24,7 @@ const (
 	repeating = "[You have made this call before, with this result. Do something else, or give your answer.]"
 )
 
-// progress tells when a turn is going nowhere. Its zero value is ready to use.
+// progress detects a model that repeats itself. Its zero value is ready to use.
 type progress struct {
 	seen                     map[[sha256.Size]byte]int
 	stale, repeats, unusable int

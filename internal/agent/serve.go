@@ -37,7 +37,7 @@ func Serve(ctx context.Context, input io.Reader, output io.Writer) {
 
 // server is the agent's side of the protocol.
 type server struct {
-	unoffered
+	unsupportedMethods
 	mu         sync.Mutex
 	connection *acp.AgentSideConnection
 	session    *session
@@ -47,6 +47,7 @@ func (*server) Initialize(context.Context, acp.InitializeRequest) (acp.Initializ
 	return acp.InitializeResponse{
 		ProtocolVersion: acp.ProtocolVersionNumber,
 		AgentCapabilities: acp.AgentCapabilities{
+			McpCapabilities:     acp.McpCapabilities{Http: true},
 			PromptCapabilities:  acp.PromptCapabilities{Image: true},
 			SessionCapabilities: acp.SessionCapabilities{Resume: &acp.SessionResumeCapabilities{}, Fork: &acp.SessionForkCapabilities{}},
 		},
@@ -75,14 +76,11 @@ func (s *server) open(ctx context.Context, o opening, meta acp.Meta, servers []a
 		return "", failed(api.Errorf(api.InvalidInput, "`legate agent` holds one conversation, which legate itself opens: use `legate run`"))
 	}
 	for _, server := range servers {
-		if server.Stdio == nil {
-			return "", failed(api.Errorf(api.InvalidInput, "the built-in agent takes only MCP servers that speak on stdio"))
+		spec, err := mcpServer(server)
+		if err != nil {
+			return "", failed(err)
 		}
-		env := map[string]string{}
-		for _, variable := range server.Stdio.Env {
-			env[variable.Name] = variable.Value
-		}
-		o.servers = append(o.servers, driver.MCPServer{Name: server.Stdio.Name, Command: append([]string{server.Stdio.Command}, server.Stdio.Args...), Env: env})
+		o.servers = append(o.servers, spec)
 	}
 	peer := &peer{connection: s.connection}
 	opened, err := open(ctx, o, peer)
@@ -94,6 +92,23 @@ func (s *server) open(ctx context.Context, o opening, meta acp.Meta, servers []a
 		peer.id = acp.SessionId(o.resume) // It differs if legate's state has moved.
 	}
 	return peer.id, nil
+}
+
+func mcpServer(server acp.McpServer) (driver.MCPServer, error) {
+	pairs := map[string]string{}
+	switch {
+	case server.Stdio != nil:
+		for _, variable := range server.Stdio.Env {
+			pairs[variable.Name] = variable.Value
+		}
+		return driver.MCPServer{Name: server.Stdio.Name, Command: append([]string{server.Stdio.Command}, server.Stdio.Args...), Env: pairs}, nil
+	case server.Http != nil:
+		for _, header := range server.Http.Headers {
+			pairs[header.Name] = header.Value
+		}
+		return driver.MCPServer{Name: server.Http.Name, URL: server.Http.Url, Headers: pairs}, nil
+	}
+	return driver.MCPServer{}, api.Errorf(api.InvalidInput, "the built-in agent takes MCP servers on stdio or streamable HTTP")
 }
 
 func (s *server) Prompt(ctx context.Context, r acp.PromptRequest) (acp.PromptResponse, error) {
@@ -161,33 +176,33 @@ func failed(err error) error {
 	return acp.NewRequestError(codeFailed, failure.Message, failure)
 }
 
-// unoffered refuses the methods that the agent does not advertise.
-type unoffered struct{}
+// unsupportedMethods refuses the methods that the agent does not advertise.
+type unsupportedMethods struct{}
 
-func (unoffered) Authenticate(context.Context, acp.AuthenticateRequest) (r acp.AuthenticateResponse, _ error) {
+func (unsupportedMethods) Authenticate(context.Context, acp.AuthenticateRequest) (r acp.AuthenticateResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodAuthenticate)
 }
 
-func (unoffered) Logout(context.Context, acp.LogoutRequest) (r acp.LogoutResponse, _ error) {
+func (unsupportedMethods) Logout(context.Context, acp.LogoutRequest) (r acp.LogoutResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodLogout)
 }
 
-func (unoffered) CloseSession(context.Context, acp.CloseSessionRequest) (r acp.CloseSessionResponse, _ error) {
+func (unsupportedMethods) CloseSession(context.Context, acp.CloseSessionRequest) (r acp.CloseSessionResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodSessionClose)
 }
 
-func (unoffered) DeleteSession(context.Context, acp.DeleteSessionRequest) (r acp.DeleteSessionResponse, _ error) {
+func (unsupportedMethods) DeleteSession(context.Context, acp.DeleteSessionRequest) (r acp.DeleteSessionResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodSessionDelete)
 }
 
-func (unoffered) ListSessions(context.Context, acp.ListSessionsRequest) (r acp.ListSessionsResponse, _ error) {
+func (unsupportedMethods) ListSessions(context.Context, acp.ListSessionsRequest) (r acp.ListSessionsResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodSessionList)
 }
 
-func (unoffered) SetSessionConfigOption(context.Context, acp.SetSessionConfigOptionRequest) (r acp.SetSessionConfigOptionResponse, _ error) {
+func (unsupportedMethods) SetSessionConfigOption(context.Context, acp.SetSessionConfigOptionRequest) (r acp.SetSessionConfigOptionResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodSessionSetConfigOption)
 }
 
-func (unoffered) SetSessionMode(context.Context, acp.SetSessionModeRequest) (r acp.SetSessionModeResponse, _ error) {
+func (unsupportedMethods) SetSessionMode(context.Context, acp.SetSessionModeRequest) (r acp.SetSessionModeResponse, _ error) {
 	return r, acp.NewMethodNotFound(acp.AgentMethodSessionSetMode)
 }

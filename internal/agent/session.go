@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"legate/internal/agent/history"
 	"legate/internal/agent/model"
@@ -21,7 +21,6 @@ import (
 	"legate/internal/driver/builtin"
 	"legate/internal/files"
 	"legate/internal/policy"
-	"legate/internal/proc"
 )
 
 const serverStartTimeout = time.Minute
@@ -47,6 +46,19 @@ type opening struct {
 	resume, fork string
 }
 
+// secrets returns the model's key, the child's token, and the credential that ends each header.
+func (o opening) secrets() policy.Secrets {
+	values := []string{o.Model.Key, os.Getenv(api.EnvToken)}
+	headers := slices.Collect(maps.Values(o.Model.Headers))
+	for _, server := range o.servers {
+		headers = slices.AppendSeq(headers, maps.Values(server.Headers))
+	}
+	for _, header := range headers {
+		values = append(values, header[strings.LastIndex(header, " ")+1:])
+	}
+	return policy.SecretsOf(values...)
+}
+
 // session is one conversation. It runs one turn at a time.
 type session struct {
 	// id is the path of the history, by which a fork in another process finds it.
@@ -57,6 +69,8 @@ type session struct {
 	workspace tools.Workspace
 	tools     []tools.Tool
 	servers   []*tools.Server
+	// missingServers explains each server that did not start. Every turn reports them.
+	missingServers []string
 	// preamble is what every request starts with.
 	preamble  model.Request
 	compactAt int
@@ -74,19 +88,17 @@ type session struct {
 
 func open(ctx context.Context, o opening, c client) (_ *session, err error) {
 	s := &session{
-		client: c, model: model.NewClient(o.Model), compactAt: o.CompactAt,
+		client: c, model: model.NewClient(o.Model, builtin.NewTransport(os.Environ())), compactAt: o.CompactAt,
 		workspace: tools.Workspace{Dir: o.dir, Root: files.RepoRoot(o.dir), Env: withoutKey(os.Environ(), o.Model.Key), Skills: o.Skills},
 		shorten:   func(result string) string { return tools.Shorten(result, filepath.Join(o.Work, "results")) },
-		secrets:   policy.SecretsOf(o.Model.Key, proc.Getenv(os.Environ(), api.EnvToken)),
+		secrets:   o.secrets(),
 	}
 	defer func() {
 		if err != nil {
 			s.close()
 		}
 	}()
-	if err := s.equip(ctx, o); err != nil {
-		return nil, api.Errorf(api.AgentUnavailable, "%s", s.secrets.Redact(err.Error()))
-	}
+	s.loadTools(ctx, o)
 	if s.preamble.System, err = systemPrompt(s.workspace, o.Permission, o.Persona); err != nil {
 		return nil, err
 	}
@@ -110,21 +122,23 @@ func (s *session) openHistory(o opening) (err error) {
 	return err
 }
 
-// equip gathers the role's tools, in an order that every process repeats.
-func (s *session) equip(ctx context.Context, o opening) error {
+// loadTools gathers the role's tools, in an order that every process repeats.
+func (s *session) loadTools(ctx context.Context, o opening) {
 	ctx, cancel := context.WithTimeout(ctx, serverStartTimeout)
 	defer cancel()
 	slices.SortFunc(o.servers, func(a, b driver.MCPServer) int { return strings.Compare(a.Name, b.Name) })
-	s.servers = make([]*tools.Server, len(o.servers))
-	var starts errgroup.Group
+	servers, failures := make([]*tools.Server, len(o.servers)), make([]error, len(o.servers))
+	var starts sync.WaitGroup
 	for i, server := range o.servers {
-		starts.Go(func() (err error) {
-			s.servers[i], err = s.workspace.Connect(ctx, server, o.Tools)
-			return err
-		})
+		starts.Go(func() { servers[i], failures[i] = s.workspace.Connect(ctx, server, o.Tools) })
 	}
-	if err := starts.Wait(); err != nil {
-		return err
+	starts.Wait()
+	for i, err := range failures {
+		if err == nil {
+			s.servers = append(s.servers, servers[i])
+		} else {
+			s.missingServers = append(s.missingServers, fmt.Sprintf("the MCP server %q did not start, so the child lacks its tools: %s", o.servers[i].Name, api.Line(s.secrets.Redact(err.Error()), 700)))
+		}
 	}
 	s.tools = s.workspace.Standard(o.Tools)
 	if o.Tools.Has(tools.AskName) {
@@ -136,14 +150,11 @@ func (s *session) equip(ctx context.Context, o opening) error {
 	for _, tool := range s.tools {
 		s.preamble.Tools = append(s.preamble.Tools, tool.Definition)
 	}
-	return nil
 }
 
 func (s *session) close() {
 	for _, server := range s.servers {
-		if server != nil {
-			server.Close()
-		}
+		server.Close()
 	}
 	if s.history != nil {
 		_ = s.history.Close() // Every record was written, and checked, as it came.

@@ -20,7 +20,7 @@ func (s *session) steer(message model.Message) bool {
 	return s.steerable
 }
 
-func (s *session) admitSteered() error {
+func (s *session) appendSteered() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; len(s.steered) > 0; s.steered = s.steered[1:] {
@@ -32,7 +32,7 @@ func (s *session) admitSteered() error {
 	return nil
 }
 
-// finish closes the turn to more messages, unless one is still to be answered.
+// finish stops accepting steered messages, and reports whether none is waiting.
 func (s *session) finish() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -17,7 +17,7 @@ func (s *session) summarise(ctx context.Context, messages []model.Message, instr
 	request := s.preamble
 	request.Messages = append(slices.Clip(messages), model.Message{Role: model.User, Text: instruction})
 	room := 4 * min(s.compactAt, model.Estimate(messages...))
-	for range 2 * maxFits {
+	for range 2 * maxCompactions {
 		reply, err := s.request(ctx, request, func(api.EventKind, string) {})
 		switch remedy := model.RemedyFor(err); {
 		case remedy == model.Shorten:

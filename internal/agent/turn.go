@@ -20,10 +20,13 @@ const nudge = "Your reply was empty. Go on with the task, or give your answer."
 func (s *session) run(ctx context.Context, message model.Message) (api.StopReason, error) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	for _, missing := range s.missingServers {
+		s.notice("%s", missing)
+	}
 	stop, err := s.respond(ctx, message)
 	s.setSteerable(false)
 	// A message that was accepted during a turn that then failed is kept for the next.
-	err = cmp.Or(err, s.history.AnswerOpenCalls(), s.admitSteered())
+	err = cmp.Or(err, s.history.AnswerOpenCalls(), s.appendSteered())
 	switch {
 	case ctx.Err() != nil:
 		return api.Aborted, nil
@@ -65,7 +68,7 @@ func (s *session) respond(ctx context.Context, message model.Message) (api.StopR
 		case empty:
 			err = s.history.Append(model.Message{Role: model.User, Text: nudge})
 		case len(reply.Calls) > 0:
-			err = s.act(ctx, reply.Calls)
+			err = s.runCalls(ctx, reply.Calls)
 		case s.finish():
 			return api.EndTurn, nil
 		}
@@ -79,7 +82,7 @@ func isEmpty(m model.Message) bool { return len(m.Calls) == 0 && strings.TrimSpa
 
 // step gets the model's next reply and stores it, compacting first if the history needs it.
 func (s *session) step(ctx context.Context) (model.Reply, error) {
-	if err := s.admitSteered(); err != nil {
+	if err := s.appendSteered(); err != nil {
 		return model.Reply{}, err
 	}
 	if err := s.compactAtThreshold(ctx); err != nil {
@@ -133,7 +136,7 @@ func (s *session) request(ctx context.Context, request model.Request, listen mod
 	}
 }
 
-// explain makes an error fit to show. Providers quote a key that they refuse.
+// explain adds the provider's address to an error, and redacts it: providers quote a key that they refuse.
 func (s *session) explain(err error) *api.Error {
 	failure := *api.AsError(err, api.Internal)
 	if _, fromProvider := errors.AsType[*model.Failure](err); fromProvider {

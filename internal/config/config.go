@@ -54,6 +54,8 @@ type Agent struct {
 	// API is the protocol of type openai. CompactAt is in tokens.
 	API       string `yaml:"api,omitempty" oneof:"chat responses"`
 	CompactAt int    `yaml:"compact_at,omitempty"`
+	// Headers go with each request to a model API. A value may hold ${VARIABLE}.
+	Headers map[string]string `yaml:"headers,omitempty"`
 }
 
 // Limits bound the engine's work.

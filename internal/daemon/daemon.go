@@ -138,6 +138,7 @@ func lockState(ctx context.Context, paths config.Paths) (unlock func(), err erro
 		unlock()
 		return nil, err
 	}
+	_ = os.WriteFile(client.PIDFile(paths), fmt.Appendln(nil, os.Getpid()), 0o600) // It only improves an error message.
 	return unlock, nil
 }
 

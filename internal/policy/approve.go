@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 // Request is something that an agent asks leave to do.
@@ -40,7 +41,7 @@ func (b Bounds) Approves(request Request) bool {
 	case request.Escalates:
 		return false
 	case len(request.Paths) > 0:
-		return !slices.ContainsFunc(request.Paths, func(path string) bool { return !InsideAny(path, b.Writable) })
+		return !slices.ContainsFunc(request.Paths, func(path string) bool { return !files.Inside(path, b.Writable...) })
 	case b.Permission == api.Workspace:
 		return true
 	case request.Tool == api.ToolWrite || request.Tool == api.ToolEdit:

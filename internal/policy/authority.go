@@ -3,11 +3,11 @@
 package policy
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 // Authority is what one caller may do: the user, a host or a child.
@@ -58,7 +58,7 @@ func (a Authority) Directs(child Subject) error {
 
 // Admits refuses a folder outside the caller's. dir holds no links.
 func (a Authority) Admits(dir string) error {
-	if a.Folders == nil || InsideAny(dir, a.Folders) {
+	if a.Folders == nil || files.Inside(dir, a.Folders...) {
 		return nil
 	}
 	fix := "choose one inside, or add it to allowed_folders in config.yaml"
@@ -66,12 +66,4 @@ func (a Authority) Admits(dir string) error {
 		fix = "a child's children stay inside its own folder"
 	}
 	return api.Errorf(api.PermissionDenied, "the folder %s is outside those allowed (%s): %s", dir, strings.Join(a.Folders, ", "), fix)
-}
-
-// InsideAny reports whether a clean, absolute path is one of the folders or lies below one.
-func InsideAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		relative, err := filepath.Rel(folder, path)
-		return err == nil && filepath.IsLocal(relative)
-	})
 }

@@ -66,7 +66,7 @@ func create(path string, data []byte) (*History, error) {
 	return Open(path)
 }
 
-// Open continues a conversation, less a last line that was not written whole.
+// Open continues a conversation, and drops a last line that was not written whole.
 func Open(path string) (*History, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -117,7 +117,7 @@ func (r record) apply(messages []model.Message) []model.Message {
 	case r.Compaction != nil:
 		messages = slices.Concat([]model.Message{{Role: model.User, Text: r.Compaction.Summary}}, messages[r.Compaction.Replaces:])
 		for i := range messages {
-			messages[i].Context = 0 // It counted what is gone.
+			messages[i].Context = 0 // That count included the replaced messages.
 		}
 	case r.DropImages:
 		for i := range messages {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/tidwall/gjson"
 
@@ -13,6 +14,9 @@ func (c Client) chat(ctx context.Context, request Request, listen Listener) (Rep
 	params := object{"model": c.Name, "stream_options": object{"include_usage": true}}
 	if c.Effort != "" {
 		params["reasoning_effort"] = c.Effort
+	}
+	if c.AskForCache {
+		params["cache_control"] = object{"type": "ephemeral"}
 	}
 	var tools []object
 	for _, tool := range request.Tools {
@@ -59,6 +63,9 @@ func chatAssistant(m Message) object {
 	for _, call := range m.Calls {
 		arguments, _ := call.Object()
 		calls = append(calls, object{"type": "function", "id": call.ID, "function": object{"name": call.Name, "arguments": string(arguments)}})
+		if json.Valid([]byte(call.Extra)) {
+			calls[len(calls)-1]["extra_content"] = json.RawMessage(call.Extra)
+		}
 		message["tool_calls"] = calls
 	}
 	for _, reasoning := range m.native(string(builtin.Chat)) {

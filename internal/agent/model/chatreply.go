@@ -24,8 +24,8 @@ type chatReply struct {
 }
 
 type partialCall struct {
-	id, name  string
-	arguments strings.Builder
+	id, name, extra string
+	arguments       strings.Builder
 }
 
 func readChat(chunks eventStream, listen Listener) (Reply, error) {
@@ -39,7 +39,7 @@ func readChat(chunks eventStream, listen Listener) (Reply, error) {
 			return reply, err
 		}
 		if report := chunk.Get("error"); report.Type != gjson.Null {
-			return reply, interruption(report.Raw)
+			return reply, streamError(report.Raw)
 		}
 		if usage := chunk.Get("usage"); usage.IsObject() {
 			reply.Usage = chatUsage(usage)
@@ -86,6 +86,9 @@ func (r *chatReply) add(delta gjson.Result, listen Listener) {
 			r.byIndex[index], r.calls = call, append(r.calls, call)
 		}
 		call.name = cmp.Or(call.name, name)
+		if extra := part.Get("extra_content"); extra.IsObject() {
+			call.extra = extra.Raw
+		}
 		// Some send the arguments as an object, and not as its text.
 		call.arguments.WriteString(part.Get("function.arguments").String())
 	}
@@ -137,7 +140,7 @@ func (r *chatReply) addDetail(fragment gjson.Result) {
 func (r *chatReply) message() Message {
 	m := Message{Text: r.text.String()}
 	for _, call := range r.calls {
-		m.Calls = append(m.Calls, Call{ID: call.id, Name: call.name, Arguments: call.arguments.String()})
+		m.Calls = append(m.Calls, Call{ID: call.id, Name: call.name, Arguments: call.arguments.String(), Extra: call.extra})
 	}
 	reasoning := map[string]any{}
 	if r.thoughtField != "" {

@@ -3,6 +3,9 @@ package model
 import (
 	"context"
 	"crypto/rand"
+	"net/http"
+	"strings"
+	"sync/atomic"
 
 	"legate/internal/api"
 	"legate/internal/driver/builtin"
@@ -12,11 +15,13 @@ import (
 type Client struct {
 	builtin.Model
 	route builtin.Route
+	// needsResponses is set once chat completions have sent the client to the Responses API.
+	needsResponses *atomic.Bool
 }
 
 // NewClient makes no request.
-func NewClient(m builtin.Model) Client {
-	return Client{m, builtin.Route{Via: streams{silenceLimit}, MaxAnswer: api.MaxLine}}
+func NewClient(m builtin.Model, via http.RoundTripper) Client {
+	return Client{m, builtin.Route{Via: streams{via, silenceLimit}, MaxAnswer: api.MaxLine}, new(atomic.Bool)}
 }
 
 // Request is a conversation for the model to continue. If one request's
@@ -39,14 +44,7 @@ type Listener func(kind api.EventKind, piece string)
 
 // Stream makes one attempt. It fails with ctx's error or a *Failure, beside any usage so far.
 func (c Client) Stream(ctx context.Context, request Request, listen Listener) (Reply, error) {
-	ask := c.chat
-	switch c.API {
-	case builtin.Messages:
-		ask = c.messages
-	case builtin.Responses:
-		ask = c.responses
-	}
-	reply, err := ask(ctx, request, func(kind api.EventKind, piece string) {
+	reply, err := c.ask(ctx, request, func(kind api.EventKind, piece string) {
 		if piece != "" {
 			listen(kind, piece)
 		}
@@ -68,6 +66,22 @@ func (c Client) Stream(ctx context.Context, request Request, listen Listener) (R
 		taken[call.ID] = true
 	}
 	return reply, nil
+}
+
+func (c Client) ask(ctx context.Context, request Request, listen Listener) (Reply, error) {
+	switch {
+	case c.API == builtin.Messages:
+		return c.messages(ctx, request, listen)
+	case c.API == builtin.Responses || c.needsResponses.Load():
+		return c.responses(ctx, request, listen)
+	}
+	reply, err := c.chat(ctx, request, listen)
+	// OpenAI's recent models take tools only there, and say so, also through a gateway.
+	if api.Is(err, api.AgentError) && strings.Contains(err.Error(), "/v1/responses") {
+		c.needsResponses.Store(true)
+		return c.responses(ctx, request, listen)
+	}
+	return reply, err
 }
 
 // lastResult reports whether no tool's result follows the message at i.

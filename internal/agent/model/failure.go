@@ -74,8 +74,8 @@ var (
 	aboutImages = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bimages?\b|multimodal|\bvision\b`) })
 )
 
-// refusal reads an HTTP error.
-func refusal(response *http.Response) *Failure {
+// httpError reads an HTTP error.
+func httpError(response *http.Response) *Failure {
 	f := classify(response.StatusCode, start(response))
 	switch status, to := response.StatusCode, response.Header.Get("Location"); {
 	case status < http.StatusBadRequest && to != "":
@@ -89,8 +89,8 @@ func refusal(response *http.Response) *Failure {
 	return f
 }
 
-// interruption reads an error that came inside a stream, where the request had been accepted.
-func interruption(body string) *Failure {
+// streamError reads an error that came inside a stream, where the request had been accepted.
+func streamError(body string) *Failure {
 	status := int(gjson.Get(body, "code").Int())
 	for _, kind := range gjson.Get(body, "[type,code]").Array() {
 		if kind.Str == "api_error" || kind.Str == "timeout_error" || strings.HasSuffix(kind.Str, "server_error") {
@@ -119,7 +119,7 @@ func classify(status int, body string) *Failure {
 }
 
 func start(response *http.Response) string {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // Whatever arrived is all there is to go by.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // Part of an error's body is still useful.
 	return string(body)
 }
 

@@ -64,6 +64,8 @@ type Call struct {
 	Name string `json:"name"`
 	// Arguments is what the model wrote, which need not be JSON.
 	Arguments string `json:"arguments"`
+	// Extra is the JSON of a chat server's extra_content, which it wants back. Gemini keeps a signature there.
+	Extra string `json:"extra,omitempty"`
 }
 
 // Object returns the arguments as a JSON object, which is empty unless they

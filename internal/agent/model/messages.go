@@ -123,7 +123,7 @@ func readMessages(events eventStream, listen Listener, scope string) (Reply, err
 
 func (r *messagesReply) add(event gjson.Result, listen Listener) error {
 	if report := event.Get("error"); report.Type != gjson.Null {
-		return interruption(report.Raw)
+		return streamError(report.Raw)
 	}
 	switch index := event.Get("index").Int(); event.Get("type").Str {
 	case "message_start":

@@ -39,7 +39,7 @@ func ask(t *testing.T, protocol builtin.API, handler http.HandlerFunc) (Reply, e
 var protocols = []builtin.API{builtin.Chat, builtin.Responses, builtin.Messages}
 
 func clientOf(protocol builtin.API, url string) Client {
-	return NewClient(builtin.Model{Endpoint: builtin.Endpoint{API: protocol, BaseURL: url}})
+	return NewClient(builtin.Model{Endpoint: builtin.Endpoint{API: protocol, BaseURL: url}}, http.DefaultTransport)
 }
 
 func ignore(api.EventKind, string) {}

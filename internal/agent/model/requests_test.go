@@ -38,7 +38,7 @@ func record(t *testing.T, m builtin.Model, request Request, events string) (sent
 	}))
 	defer server.Close()
 	m.BaseURL = server.URL + m.BaseURL
-	reply, _ := NewClient(m).Stream(t.Context(), request, ignore) // Without events, only the request matters.
+	reply, _ := NewClient(m, http.DefaultTransport).Stream(t.Context(), request, ignore) // Without events, only the request matters.
 	s := <-requests
 	if err := json.Unmarshal(s.raw, &s.Body); err != nil {
 		t.Fatal(err)
@@ -74,7 +74,9 @@ func TestRequestsMatchTheRecordedOnes(t *testing.T) {
 			Tools:  []Definition{{"read", "Reads.", json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`)}},
 			Messages: []Message{
 				{Role: User, Text: "Compare", Images: images},
-				{Role: Assistant, Calls: []Call{{"a", "read", `{"path":"a"}`}, {"b", "read", `{"path`}, {"e", "read", ""}}},
+				{Role: Assistant, Calls: []Call{
+					{ID: "a", Name: "read", Arguments: `{"path":"a"}`}, {ID: "b", Name: "read", Arguments: `{"path`}, {ID: "e", Name: "read"},
+				}},
 				{Role: Tool, CallID: "a", Text: "One", Images: images},
 				{Role: Tool, CallID: "b", Text: "Malformed", Failed: true},
 				{Role: Tool, CallID: "e"},
@@ -112,5 +114,38 @@ func compareWithFile(t *testing.T, path string, requests ...sent) {
 	}
 	if diff := cmp.Diff(string(want), string(got)); diff != "" {
 		t.Errorf("%s (-recorded +sent):\n%s", path, diff)
+	}
+}
+
+func TestWhatOtherServersNeedIsSent(t *testing.T) {
+	m := builtin.Model{Endpoint: builtin.Endpoint{API: builtin.Chat, Headers: map[string]string{"x-team": "a"}}, AskForCache: true}
+	const signature = `{"google":{"thought_signature":"s"}}`
+	_, reply := record(t, m, Request{}, events(delta(`"tool_calls":[{"id":"a","function":{"name":"f"},"extra_content":`+signature+`}]`),
+		delta(`"tool_calls":[{"function":{"arguments":"{}"}}]`), finished("stop")))
+	s, _ := record(t, m, Request{Messages: []Message{reply.Message}}, "")
+	body := gjson.ParseBytes(s.raw)
+	if body.Get("messages.1.tool_calls.0.extra_content").Raw != signature || body.Get("cache_control.type").Str != "ephemeral" || s.Headers.Get("X-Team") != "a" {
+		t.Errorf("sent %v and %s", s.Headers, s.raw)
+	}
+}
+
+func TestAModelThatNeedsResponsesIsAskedThere(t *testing.T) {
+	var paths []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if paths = append(paths, r.URL.Path); r.URL.Path == "/responses" {
+			stream(events(`{"type":"response.completed"}`))(w, r)
+			return
+		}
+		answer(400, "application/json", `{"error":{"message":"Function tools with reasoning_effort are not supported for this model. Please use /v1/responses instead."}}`)(w, r)
+	}))
+	client := clientOf(builtin.Chat, server.URL)
+	for range 2 {
+		if _, err := client.Stream(t.Context(), Request{}, ignore); err != nil {
+			t.Error(err)
+		}
+	}
+	server.Close()
+	if diff := cmp.Diff([]string{"/chat/completions", "/responses", "/responses"}, paths); diff != "" {
+		t.Error(diff)
 	}
 }

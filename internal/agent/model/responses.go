@@ -94,7 +94,7 @@ func readResponses(events eventStream, listen Listener, scope string) (Reply, er
 				reply.Calls = append(reply.Calls, Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: item.Get("arguments").String()})
 			}
 		case "error", "response.failed":
-			return reply, interruption(cmp.Or(event.Get("response.error").Raw, event.Get("error").Raw, event.Raw))
+			return reply, streamError(cmp.Or(event.Get("response.error").Raw, event.Get("error").Raw, event.Raw))
 		case "response.completed", "response.incomplete":
 			usage := event.Get("response.usage")
 			cached := usage.Get("input_tokens_details.cached_tokens").Int()

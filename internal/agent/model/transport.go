@@ -2,6 +2,8 @@ package model
 
 import (
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -21,21 +23,27 @@ const (
 
 // streams is a transport that passes on only an answer that is a live stream.
 // It turns any other into a *Failure.
-type streams struct{ silenceLimit time.Duration }
+type streams struct {
+	via          http.RoundTripper
+	silenceLimit time.Duration
+}
 
 func (s streams) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	silence := time.AfterFunc(s.silenceLimit, func() { cancel(fmt.Errorf("nothing came for %v", s.silenceLimit)) })
-	response, err := http.DefaultTransport.RoundTrip(request.WithContext(ctx))
+	response, err := s.via.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		silence.Stop()
 		cancel(nil)
+		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+			return nil, failure(api.AgentError, "cannot connect: %v. If a company's proxy signed it, set NODE_EXTRA_CA_CERTS or SSL_CERT_FILE to that authority's file", err)
+		}
 		return nil, failure(api.Network, "cannot connect: %v", err)
 	}
 	response.Body = watchedBody{response.Body, silence, s.silenceLimit, cancel}
 	switch kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); {
 	case response.StatusCode != http.StatusOK:
-		err = refusal(response)
+		err = httpError(response)
 	case kind == "text/html" || kind == "application/json":
 		err = failure(api.AgentError, "the answer is %s and not a stream: check base_url. %s", kind, explanation(start(response)))
 	default:

@@ -25,7 +25,7 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 		t.Cleanup(server.Close)
 		for _, protocol := range protocols {
 			client := clientOf(protocol, server.URL)
-			client.route.Via = streams{50 * time.Millisecond}
+			client.route.Via = streams{http.DefaultTransport, 50 * time.Millisecond}
 			if _, err := client.Stream(t.Context(), Request{}, ignore); RemedyFor(err) != TryAgain || !strings.Contains(err.Error(), "nothing came for 50ms") {
 				t.Errorf("%s, %s: %v", protocol, name, err)
 			}

@@ -59,7 +59,7 @@ func (w Workspace) bash(ctx context.Context, args bashArgs) (Result, error) {
 	defer cancel()
 	keepAlive := context.AfterFunc(ctx, process.Close)
 	var output boundedOutput
-	_, _ = io.Copy(&output, process.Stdout()) // It fails only if Close takes the pipe away.
+	_, _ = io.Copy(&output, process.Stdout()) // It fails only if Close has closed the pipe.
 	<-process.Done()
 
 	err = process.Err()

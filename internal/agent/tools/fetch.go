@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"legate/internal/api"
+	"legate/internal/driver/builtin"
 )
 
 const (
@@ -26,21 +27,20 @@ const (
 
 type fetchArgs struct{ URL string }
 
-func fetchTool() Tool {
-	return define(api.ToolWebFetch, "Fetch an http(s) URL as text.", fetch, required("url", "string"))
+func (w Workspace) fetchTool() Tool {
+	return define(api.ToolWebFetch, "Fetch an http(s) URL as text.", w.fetch, required("url", "string"))
 }
 
-func fetch(ctx context.Context, args fetchArgs) (Result, error) {
+func (w Workspace) fetch(ctx context.Context, args fetchArgs) (Result, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, args.URL, nil)
 	if err != nil {
 		return Result{}, err
 	}
 	request.Header.Set("User-Agent", "legate")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
-	client := http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableKeepAlives: true,
-		DialContext: (&net.Dialer{Control: refuseLinkLocal}).DialContext,
-	}}
+	transport := builtin.NewTransport(w.Env)
+	transport.DisableKeepAlives, transport.DialContext = true, (&net.Dialer{Control: refuseLinkLocal}).DialContext
+	client := http.Client{Timeout: fetchTimeout, Transport: transport}
 	response, err := client.Do(request)
 	if err != nil {
 		return Result{}, err

@@ -6,7 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -15,45 +16,74 @@ import (
 	"legate/internal/agent/model"
 	"legate/internal/api"
 	"legate/internal/driver"
+	"legate/internal/driver/builtin"
 	"legate/internal/proc"
 )
 
 // maxName is the longest tool name that every provider accepts.
 const maxName = 64
 
-// Server is a running MCP server.
+// Server is a connected MCP server.
 type Server struct {
 	// Tools are those that the set allows, in order of name.
-	Tools   []Tool
+	Tools []Tool
+	// process is nil for a server that is reached by URL.
 	process proc.Process
 }
 
-// Connect starts an MCP server and lists its tools. ctx bounds the start alone.
+// Connect starts or dials an MCP server and lists its tools. ctx bounds the start alone.
 func (w Workspace) Connect(ctx context.Context, spec driver.MCPServer, set api.ToolSet) (*Server, error) {
+	server := &Server{}
+	if spec.URL != "" {
+		client := &http.Client{Transport: headerTransport{builtin.NewTransport(w.Env), spec}}
+		if err := server.list(ctx, &mcp.StreamableClientTransport{Endpoint: spec.URL, HTTPClient: client, DisableStandaloneSSE: true}, spec.Name, set); err != nil {
+			return nil, err
+		}
+		return server, nil
+	}
 	env := slices.Clone(w.Env)
 	for name, value := range spec.Env {
 		env = append(env, name+"="+value)
 	}
-	process, err := proc.Start(proc.Command{Argv: spec.Command, Dir: w.Dir, Env: env})
-	if err != nil {
-		return nil, fmt.Errorf("the MCP server %q did not start: %w", spec.Name, err)
+	var err error
+	if server.process, err = proc.Start(proc.Command{Argv: spec.Command, Dir: w.Dir, Env: env}); err != nil {
+		return nil, err
 	}
-	server := &Server{process: process}
 	keepAlive := context.AfterFunc(ctx, server.Close)
 	defer keepAlive()
-	if err := server.list(ctx, spec.Name, set); err != nil {
+	if err := server.list(ctx, &mcp.IOTransport{Reader: io.NopCloser(server.process.Stdout()), Writer: server.process.Stdin()}, spec.Name, set); err != nil {
 		server.Close()
-		return nil, fmt.Errorf("the MCP server %q did not list its tools: %w %s", spec.Name, err, api.Line(process.Stderr(), 500))
+		return nil, fmt.Errorf("%w %s", err, api.Line(server.process.Stderr(), 500))
 	}
 	return server, nil
 }
 
 // Close ends the server's processes.
-func (s *Server) Close() { s.process.Close() }
+func (s *Server) Close() {
+	if s.process != nil {
+		s.process.Close()
+	}
+}
 
-func (s *Server) list(ctx context.Context, server string, set api.ToolSet) error {
+// headerTransport adds a server's headers to the requests for its own host, and not to one that it redirects to.
+type headerTransport struct {
+	via    http.RoundTripper
+	server driver.MCPServer
+}
+
+func (t headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if own, err := url.Parse(t.server.URL); err == nil && own.Scheme == request.URL.Scheme && own.Host == request.URL.Host {
+		request = request.Clone(request.Context())
+		for name, value := range t.server.Headers {
+			request.Header.Set(name, value)
+		}
+	}
+	return t.via.RoundTrip(request)
+}
+
+func (s *Server) list(ctx context.Context, transport mcp.Transport, server string, set api.ToolSet) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "legate", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: io.NopCloser(s.process.Stdout()), Writer: s.process.Stdin()}, nil)
+	session, err := client.Connect(ctx, transport, nil)
 	if err != nil {
 		return err
 	}
@@ -82,15 +112,6 @@ func (s *Server) list(ctx context.Context, server string, set api.ToolSet) error
 	}
 	slices.SortFunc(s.Tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	return nil
-}
-
-// portableSchema adds what MCP lets a tool with no arguments leave out. OpenAI
-// refuses the whole request over it.
-func portableSchema(schema any) (json.RawMessage, error) {
-	complete := map[string]any{"type": "object", "properties": map[string]any{}}
-	given, _ := schema.(map[string]any)
-	maps.Copy(complete, given)
-	return json.Marshal(complete)
 }
 
 // portableName keeps a name that providers accept, and makes any other one acceptable and distinct.

@@ -8,7 +8,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// prose writes a document's text with its headings, lists, code and links.
+// prose writes a document's text with its headings, lists, code and links, in one
+// pass. html-to-markdown makes 27 MB of a table of 80 bytes, and any page may be hostile.
 type prose struct {
 	strings.Builder
 	base *url.URL

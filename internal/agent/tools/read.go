@@ -55,7 +55,7 @@ func (w Workspace) read(ctx context.Context, args readArgs) (Result, error) {
 	defer func() { _ = file.Close() }()
 
 	reader := bufio.NewReader(file)
-	start, _ := reader.Peek(sniffLength) // A short file is no fault, and any other error comes again.
+	start, _ := reader.Peek(sniffLength) // A short file is fine, and any other error recurs at the next read.
 	kind := http.DetectContentType(start)
 	switch isImage := slices.Contains(imageTypes, kind); {
 	case isImage && size > maxImage:

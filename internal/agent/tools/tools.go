@@ -1,5 +1,5 @@
 // Package tools holds what the built-in agent can do. Their descriptions go
-// with every request, so each word of them is paid for many times.
+// with every request, so they are kept short.
 package tools
 
 import (
@@ -48,7 +48,7 @@ type Workspace struct {
 
 // Standard returns the standard tools that are in the set, always in one order.
 func (w Workspace) Standard(set api.ToolSet) []Tool {
-	all := []Tool{w.readTool(), w.globTool(), w.grepTool(), w.editTool(), w.writeTool(), w.bashTool(), fetchTool()}
+	all := []Tool{w.readTool(), w.globTool(), w.grepTool(), w.editTool(), w.writeTool(), w.bashTool(), w.fetchTool()}
 	if len(w.Skills) > 0 {
 		all = append(all, w.skillTool())
 	}

@@ -19,9 +19,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"legate/internal/proc"
-
 	"legate/internal/api"
+	"legate/internal/proc"
 )
 
 func TestMain(m *testing.M) {
@@ -276,4 +275,19 @@ func TestPortableNamesAreAcceptableAndDistinct(t *testing.T) {
 			t.Fatalf("%q and %q", a, b)
 		}
 	})
+}
+
+func TestASchemaLosesItsBranchesAtTheTop(t *testing.T) {
+	for given, want := range map[string]string{
+		`null`: `{"properties":{},"type":"object"}`,
+		`{"allOf":[{"properties":{"a":{}},"required":["a"]},{"required":["a"]}]}`:                                                                    `{"properties":{"a":{}},"required":["a"],"type":"object"}`,
+		`{"oneOf":[{"properties":{"kind":{"const":1}},"required":["kind"]},{"$ref":"#/$defs/b"}],"$defs":{"b":{"properties":{"kind":{"const":2}}}}}`: `{"$defs":{"b":{"properties":{"kind":{"const":2}}}},"properties":{"kind":{"anyOf":[{"const":1},{"const":2}]}},"type":"object"}`,
+		`{"anyOf":[{"$ref":"#/$defs/a"},7],"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/a"}]}}}`:                                                          `{"$defs":{"a":{"anyOf":[{"$ref":"#/$defs/a"}]}},"properties":{},"type":"object"}`,
+	} {
+		var parsed any
+		_ = json.Unmarshal([]byte(given), &parsed)
+		if got, err := portableSchema(parsed); err != nil || string(got) != want {
+			t.Errorf("%s gave %s, %v", given, got, err)
+		}
+	}
 }

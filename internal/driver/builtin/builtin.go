@@ -17,6 +17,7 @@ import (
 	"legate/internal/driver/acp"
 	"legate/internal/driver/stdio"
 	"legate/internal/proc"
+	"legate/internal/product"
 )
 
 const (
@@ -32,14 +33,6 @@ const (
 	maxInput = 9 << 20
 )
 
-// The makers' own endpoints, for an agent that names no other.
-const (
-	OpenAIURL    = "https://api.openai.com/v1"
-	OpenAIKey    = "OPENAI_API_KEY"
-	AnthropicURL = "https://api.anthropic.com"
-	AnthropicKey = "ANTHROPIC_API_KEY"
-)
-
 type agent struct {
 	name     string
 	config   config.Agent
@@ -51,10 +44,8 @@ type agent struct {
 // caller's environment with the agent's own variables over it. New makes no
 // request; its error is api.AgentUnavailable if the key is not set.
 func New(name string, c config.Agent, env []string) (driver.Driver, error) {
-	baseURL, keyEnv := OpenAIURL, OpenAIKey
-	if c.Type == "anthropic" {
-		baseURL, keyEnv = AnthropicURL, AnthropicKey
-	}
+	maker := product.Named(c.Type)
+	baseURL, keyEnv := maker.URL, maker.Keys[0]
 	address, err := url.Parse(strings.TrimSpace(cmp.Or(c.BaseURL, baseURL)))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || address.User != nil || address.RawQuery != "" {
 		return nil, api.Errorf(api.InvalidInput, "the base_url of agent %s must look like %s, with no user name or query", name, baseURL)
@@ -82,6 +73,10 @@ func New(name string, c config.Agent, env []string) (driver.Driver, error) {
 	if c.APIKeyEnv != "" && endpoint.Key == "" {
 		return nil, api.Errorf(api.AgentUnavailable, "agent %s needs an API key: set %s", name, c.APIKeyEnv)
 	}
+	endpoint.Headers, err = config.ExpandHeaders(c.Headers, func(variable string) string { return proc.Getenv(env, variable) })
+	if err != nil {
+		return nil, api.Errorf(api.AgentUnavailable, "agent %s: %v", name, err)
+	}
 	return &agent{name, c, env, endpoint}, nil
 }
 
@@ -95,34 +90,41 @@ func (a *agent) Traits() driver.Traits {
 }
 
 func (a *agent) Check(ctx context.Context, spec driver.Spec) ([]api.Notice, error) {
-	if _, err := a.settings(ctx, spec); err != nil {
+	_, facts, err := a.settings(ctx, spec)
+	if err != nil {
 		return nil, err
 	}
+	notices := a.ollamaNotices(facts)
 	if slices.Contains(spec.Tools.Allow, api.ToolWebSearch) && spec.Tools.Has(api.ToolWebSearch) {
-		return []api.Notice{api.Noticef(api.NoticeNotApplied, "%s has no web_search: it can search only through an MCP server that the role names", a.name)}, nil
+		notices = append(notices, api.Noticef(api.NoticeNotApplied, "%s has no web_search: it can search only through an MCP server that the role names", a.name))
 	}
-	return nil, nil
+	return notices, nil
 }
 
-func (a *agent) settings(ctx context.Context, spec driver.Spec) (Settings, error) {
+func (a *agent) settings(ctx context.Context, spec driver.Spec) (Settings, facts, error) {
 	name, effort := cmp.Or(spec.Model, a.config.Model), strings.ToLower(cmp.Or(spec.Effort, a.config.Effort))
 	facts, err := a.describe(ctx, name)
 	if err == nil {
 		err = stdio.Program{Name: fmt.Sprintf("%s (%s)", a.name, name)}.CheckEffort(effort, facts.efforts)
 	}
 	window := cmp.Or(a.config.ContextWindow, facts.window, defaultWindow)
+	if facts.ollama && facts.window > 0 {
+		window = min(window, facts.window)
+	}
+	// OpenRouter caches other makers' models unasked.
+	askForCache := strings.Contains(a.endpoint.BaseURL, "openrouter.ai/") && (strings.Contains(name, "anthropic/") || strings.Contains(name, "qwen/"))
 	return Settings{
 		Model: Model{
-			Endpoint: a.endpoint, Name: name, Effort: effort, AdaptiveThinking: facts.adaptiveThinking,
+			Endpoint: a.endpoint, Name: name, Effort: effort, AdaptiveThinking: facts.adaptiveThinking, AskForCache: askForCache,
 			MaxOutput: min(cmp.Or(facts.maxOutput, defaultOutput), maxOutput, window/4),
 		},
 		CompactAt: cmp.Or(a.config.CompactAt, min(int(thresholdShare*float64(window)), maxThreshold)),
 		Work:      spec.Work, Persona: spec.Persona, Skills: spec.Skills, Permission: spec.Permission, Tools: spec.Tools,
-	}, err
+	}, facts, err
 }
 
 func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher) (driver.Conversation, error) {
-	settings, err := a.settings(ctx, spec)
+	settings, _, err := a.settings(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -20,14 +21,14 @@ func TestNewFindsTheEndpoint(t *testing.T) {
 		config config.Agent
 		want   Endpoint
 	}{
-		{config.Agent{Type: "openai"}, Endpoint{Responses, OpenAIURL, "openai"}},
-		{config.Agent{Type: "openai", API: "chat"}, Endpoint{Chat, OpenAIURL, "openai"}},
-		{config.Agent{Type: "anthropic"}, Endpoint{Messages, AnthropicURL, "anthropic"}},
-		{config.Agent{Type: "openai", BaseURL: "http://localhost:1/v1/"}, Endpoint{Chat, "http://localhost:1/v1", ""}},
-		{config.Agent{Type: "openai", BaseURL: "https://api.openai.com.test/v1/chat/completions"}, Endpoint{Chat, "https://api.openai.com.test/v1", ""}},
-		{config.Agent{Type: "anthropic", BaseURL: "https://a.test/x/v1", APIKeyEnv: "MINE"}, Endpoint{Messages, "https://a.test/x", "mine"}},
+		{config.Agent{Type: "openai"}, Endpoint{Responses, "https://api.openai.com/v1", "openai", nil}},
+		{config.Agent{Type: "openai", API: "chat"}, Endpoint{Chat, "https://api.openai.com/v1", "openai", nil}},
+		{config.Agent{Type: "anthropic"}, Endpoint{Messages, "https://api.anthropic.com", "anthropic", nil}},
+		{config.Agent{Type: "openai", BaseURL: "http://localhost:1/v1/"}, Endpoint{Chat, "http://localhost:1/v1", "", nil}},
+		{config.Agent{Type: "openai", BaseURL: "https://api.openai.com.test/v1/chat/completions"}, Endpoint{Chat, "https://api.openai.com.test/v1", "", nil}},
+		{config.Agent{Type: "anthropic", BaseURL: "https://a.test/x/v1", APIKeyEnv: "MINE"}, Endpoint{Messages, "https://a.test/x", "mine", nil}},
 	} {
-		if d, err := New("m", tc.config, env); err != nil || d.(*agent).endpoint != tc.want {
+		if d, err := New("m", tc.config, env); err != nil || fmt.Sprint(d.(*agent).endpoint) != fmt.Sprint(tc.want) {
 			t.Errorf("%+v gave %+v, %v", tc.config, d, err)
 		}
 	}
@@ -39,6 +40,7 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		"set MINE":           {Type: "openai", BaseURL: "http://localhost:1", APIKeyEnv: "MINE"},
 		"must look like":     {Type: "openai", BaseURL: "localhost:11434"},
 		"no user name":       {Type: "openai", BaseURL: "https://me:secret@a.test"},
+		"WORKSPACE":          {Type: "anthropic", BaseURL: "http://localhost:1", Headers: map[string]string{"id": "${WORKSPACE}"}},
 		"no choice of api":   {Type: "anthropic", API: "chat"},
 	} {
 		if _, err := New("m", c, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
@@ -106,15 +108,15 @@ func TestCheckAsksTheProvider(t *testing.T) {
 			if !api.Is(err, tc.code) || !strings.Contains(err.Error(), tc.words) {
 				t.Errorf("%s at %s: %v", tc.model, tc.effort, err)
 			}
-		} else if settings, _ := tc.agent.settings(t.Context(), spec); err != nil || settings.CompactAt != tc.compactAt {
+		} else if settings, _, _ := tc.agent.settings(t.Context(), spec); err != nil || settings.CompactAt != tc.compactAt {
 			t.Errorf("%s: compacts at %d, %v", tc.model, settings.CompactAt, err)
 		}
 	}
-	if settings, _ := messages.settings(t.Context(), driver.Spec{Model: "alias"}); settings.Model.MaxOutput != 8192 || !settings.Model.AdaptiveThinking {
+	if settings, _, _ := messages.settings(t.Context(), driver.Spec{Model: "alias"}); settings.Model.MaxOutput != 8192 || !settings.Model.AdaptiveThinking {
 		t.Errorf("got %+v", settings.Model)
 	}
 	for model, want := range map[string]int{"large": 64_000, "old-1": 32_000} {
-		if settings, _ := messages.settings(t.Context(), driver.Spec{Model: model}); settings.Model.MaxOutput != want {
+		if settings, _, _ := messages.settings(t.Context(), driver.Spec{Model: model}); settings.Model.MaxOutput != want {
 			t.Errorf("%s may write %d tokens", model, settings.Model.MaxOutput)
 		}
 	}
@@ -129,5 +131,47 @@ func TestARoleThatListsWebSearchGetsANotice(t *testing.T) {
 	notices, err := a.Check(t.Context(), driver.Spec{Tools: api.ToolSet{Allow: []string{api.ToolWebSearch}}})
 	if err != nil || len(notices) != 1 || !notices[0].Unmet() {
 		t.Errorf("got %v, %v", notices, err)
+	}
+}
+
+func TestOllamasRealWindowHolds(t *testing.T) {
+	a, _ := provider(t, config.Agent{Type: "openai", ContextWindow: 32768}, map[string]string{
+		"/models": `{"data":[{"id":"small:latest","owned_by":"library"},{"id":"large","owned_by":"library"},{"id":"cold","owned_by":"library"}]}`,
+		"/api/ps": `{"models":[{"name":"small:latest","context_length":4096},{"name":"large","context_length":65536}]}`,
+	})
+	for model, want := range map[string]struct {
+		compactAt int
+		notice    string
+	}{"small": {1843, "window of 4096"}, "large": {14745, "[]"}, "cold": {14745, "window is unknown"}} {
+		notices, err := a.Check(t.Context(), driver.Spec{Model: model})
+		settings, _, _ := a.settings(t.Context(), driver.Spec{Model: model})
+		if err != nil || settings.CompactAt != want.compactAt || !strings.Contains(fmt.Sprint(notices), want.notice) {
+			t.Errorf("%s: compacts at %d, with %v, %v", model, settings.CompactAt, notices, err)
+		}
+	}
+}
+
+func TestOpenRouterIsAskedToCacheWhereItMustBe(t *testing.T) {
+	a, _ := provider(t, config.Agent{Type: "openai"}, nil)
+	direct, _, _ := a.settings(t.Context(), driver.Spec{Model: "anthropic/claude"})
+	a.endpoint.BaseURL += "/openrouter.ai/api/v1"
+	claude, _, _ := a.settings(t.Context(), driver.Spec{Model: "anthropic/claude"})
+	gpt, _, _ := a.settings(t.Context(), driver.Spec{Model: "openai/gpt"})
+	if direct.Model.AskForCache || !claude.Model.AskForCache || gpt.Model.AskForCache {
+		t.Errorf("got %+v, %+v and %+v", direct.Model, claude.Model, gpt.Model)
+	}
+}
+
+// The transport is only asked which proxy it would use, so no address here is visited.
+func TestTheProxyComesFromTheGivenEnvironment(t *testing.T) {
+	request := httptest.NewRequest(http.MethodGet, "https://model.test/", nil)
+	for env, want := range map[string]string{
+		"https_proxy=http://a.test ALL_PROXY=socks5://b.test": "http://a.test",
+		"ALL_PROXY=socks5://b.test":                           "socks5://b.test",
+		"ALL_PROXY=socks5://b.test no_proxy=.test":            "<nil>",
+	} {
+		if proxy, err := NewTransport(strings.Fields(env)).Proxy(request); err != nil || fmt.Sprint(proxy) != want {
+			t.Errorf("%s: %v, %v", env, proxy, err)
+		}
 	}
 }

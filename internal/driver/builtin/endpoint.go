@@ -14,6 +14,8 @@ type Endpoint struct {
 	API     API    `json:"api"`
 	BaseURL string `json:"base_url"`
 	Key     string `json:"key,omitempty"`
+	// Headers go with each request, and replace any of the same name.
+	Headers map[string]string `json:"headers,omitempty"`
 }
 
 // Route is how a request reaches its endpoint.
@@ -39,6 +41,9 @@ func (r Route) Do(ctx context.Context, to Endpoint, method, path string, body io
 	}
 	if to.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+to.Key)
+	}
+	for name, value := range to.Headers {
+		request.Header.Set(name, value)
 	}
 	response, err := r.Via.RoundTrip(request)
 	if err == nil {

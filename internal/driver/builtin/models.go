@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -12,19 +13,17 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/http/httpproxy"
 
 	"legate/internal/api"
 	"legate/internal/driver/stdio"
-	"legate/internal/proc"
 )
 
 const (
 	// A provider that takes longer than askTimeout to describe its models cannot say.
 	askTimeout = 5 * time.Second
-	// factsLast is how long its answer is used.
-	factsLast = 5 * time.Minute
-	maxList   = 32 << 20
+	// factsLifetime is how long its answer is used.
+	factsLifetime = 5 * time.Minute
+	maxList       = 32 << 20
 )
 
 // The efforts that each maker's protocol has words for.
@@ -38,16 +37,17 @@ type facts struct {
 	window, maxOutput int
 	efforts           []string
 	adaptiveThinking  bool
+	ollama            bool
 	learned           time.Time
 }
 
-// known holds facts by Model. A refusal is never kept, so a model that was just pulled is found.
+// known holds facts by endpoint and model. A refusal is never kept, so a model that was just pulled is found.
 var known sync.Map
 
 // describe refuses a model that the provider is sure not to have.
 func (a *agent) describe(ctx context.Context, model string) (facts, error) {
-	key := Model{Endpoint: a.endpoint, Name: model}
-	if kept, ok := known.Load(key); ok && time.Since(kept.(facts).learned) < factsLast {
+	key := fmt.Sprintf("%q %q", a.endpoint, model)
+	if kept, ok := known.Load(key); ok && time.Since(kept.(facts).learned) < factsLifetime {
 		return kept.(facts), nil
 	}
 	entry, err := a.find(ctx, model)
@@ -55,7 +55,9 @@ func (a *agent) describe(ctx context.Context, model string) (facts, error) {
 		return facts{}, err
 	}
 	f := readFacts(entry, a.endpoint.API)
-	if ctx.Err() == nil {
+	if f.ollama = a.isOllama(entry); f.ollama {
+		f.window = a.loadedWindow(ctx, entry.Get("id").Str) // It changes when the model is loaded, so it is not kept.
+	} else if ctx.Err() == nil {
 		known.Store(key, f)
 	}
 	return f, nil
@@ -84,7 +86,7 @@ func (a *agent) find(ctx context.Context, model string) (gjson.Result, error) {
 		return gjson.Result{}, nil
 	}
 	// An alias or a retired model is not listed, but can be asked for.
-	switch entry := a.get(ctx, "/"+url.PathEscape(model)); {
+	switch entry := a.get(ctx, a.endpoint, a.modelsPath()+"/"+url.PathEscape(model)); {
 	case entry.Get("lifecycle").Str == "retired":
 		return gjson.Result{}, api.Errorf(api.ModelNotFound, "%s has retired the model %q: %s", a.name, api.Line(model, 100), offer)
 	case entry.Get("id").Str != "":
@@ -95,22 +97,27 @@ func (a *agent) find(ctx context.Context, model string) (gjson.Result, error) {
 
 // list returns the provider's entries, and is empty if it gives none.
 func (a *agent) list(ctx context.Context) gjson.Result {
+	path := a.modelsPath()
 	if a.endpoint.API == Messages {
-		return a.get(ctx, "?limit=1000").Get("data")
+		path += "?limit=1000"
 	}
-	return a.get(ctx, "").Get("data")
+	return a.get(ctx, a.endpoint, path).Get("data")
 }
 
-// get reads below the provider's "models". It is empty if the request fails: the
-// first turn will report why.
-func (a *agent) get(ctx context.Context, below string) gjson.Result {
+func (a *agent) modelsPath() string {
+	if a.endpoint.API == Messages {
+		return "/v1/models"
+	}
+	return "/models"
+}
+
+// get is empty if the request fails: the first turn will report why.
+func (a *agent) get(ctx context.Context, from Endpoint, path string) gjson.Result {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	path := "/models"
-	if a.endpoint.API == Messages {
-		path = "/v1/models"
-	}
-	response, err := a.route().Do(ctx, a.endpoint, http.MethodGet, path+below, nil)
+	transport := NewTransport(a.env) // The caller's proxy, not the daemon's.
+	transport.DisableKeepAlives = true
+	response, err := Route{Via: transport, MaxAnswer: maxList}.Do(ctx, from, http.MethodGet, path, nil)
 	if err != nil {
 		return gjson.Result{}
 	}
@@ -120,16 +127,6 @@ func (a *agent) get(ctx context.Context, below string) gjson.Result {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(body)
-}
-
-// route goes through the caller's proxy. The daemon's own environment may name another.
-func (a *agent) route() Route {
-	getenv := func(name string) string {
-		return cmp.Or(proc.Getenv(a.env, name), proc.Getenv(a.env, strings.ToLower(name)))
-	}
-	proxy := (&httpproxy.Config{HTTPProxy: getenv("HTTP_PROXY"), HTTPSProxy: getenv("HTTPS_PROXY"), NoProxy: getenv("NO_PROXY")}).ProxyFunc()
-	via := &http.Transport{DisableKeepAlives: true, Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
-	return Route{Via: via, MaxAnswer: maxList}
 }
 
 func readFacts(entry gjson.Result, protocol API) facts {

@@ -34,4 +34,6 @@ type Model struct {
 	// MaxOutput and AdaptiveThinking are for the Messages API alone.
 	MaxOutput        int  `json:"max_output,omitempty"`
 	AdaptiveThinking bool `json:"adaptive_thinking,omitempty"`
+	// AskForCache is set where chat completions cache a prompt only on request.
+	AskForCache bool `json:"ask_for_cache,omitempty"`
 }
