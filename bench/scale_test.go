@@ -18,14 +18,22 @@ func largeStore(b *testing.B) []row {
 	status := func(r *rig) func() float64 {
 		return func() float64 { return r.timed("done", "legate", "status") }
 	}
-	times := inTurn(50, status(many), status(few), many.followUps(), few.followUps())
+	// The first search waits until the copies are indexed.
+	many.Must("legate", "status", "--grep", "rare")
+	search := func(args ...string) func() float64 {
+		return func() float64 { return many.timed("done", "legate", append([]string{"status"}, args...)...) }
+	}
+	times := inTurn(50, status(many), status(few), many.followUps(), few.followUps(),
+		search("--grep", "rare550000"), search("--grep", "common often7", "--state", "done", "--since", "1d"))
 	return []row{
+		comparison{"`status --grep` for a rare word, with 100,000", times[4], "plain `status`", times[0]}.ratio().atMost(3),
+		comparison{"The same for common words, with `--state` and `--since`", times[5], "plain `status`", times[0]}.ratio().atMost(3),
 		comparison{"`legate status` with 100,000 stored children", times[0], "with 100", times[1]}.ratio().atMost(1.5),
 		comparison{"`legate send` with 100,000 stored children", times[2], "with 100", times[3]}.ratio().atMost(1.5),
 	}
 }
 
-// copyChild copies the only child, with its grant, turn and events, until there are %d.
+// copyChild copies the only child, with its grant, turn and events, until there are %d. Each gets a message of its own.
 const copyChild = `
 	PRAGMA journal_mode = OFF;
 	CREATE TEMP TABLE copies AS
@@ -35,7 +43,7 @@ const copyChild = `
 		SELECT n, new, new, name, owner, parent, lineage, project, turns, last_active, standing FROM children CROSS JOIN copies;
 	INSERT INTO grants SELECT n, data FROM grants CROSS JOIN copies;
 	INSERT INTO turns (child, number, settled, result, attempts, message, answer)
-		SELECT n, number, settled, replace(result, old, new), attempts, message, answer FROM turns CROSS JOIN copies;
+		SELECT n, number, settled, replace(result, old, new), attempts, format('common often%%d rare%%d.', n %% 10, n + 500000), answer FROM turns CROSS JOIN copies;
 	INSERT INTO events (child, turn, data) SELECT n, turn, data FROM events CROSS JOIN copies;
 	PRAGMA journal_mode = WAL;`
 

@@ -136,16 +136,6 @@ type WaitUpdate struct {
 	Results  []Result `json:"results,omitempty"`
 }
 
-// StatusRequest selects children to list: all unsettled ones and the newest Limit.
-type StatusRequest struct {
-	// Cwd keeps the children of the project that holds this folder.
-	Cwd    string
-	Limit  int
-	Cursor string
-	// All includes other owners' children. A child always sees only its subtree.
-	All bool
-}
-
 // PruneRequest deletes settled children that were last active before OlderThan ago.
 type PruneRequest struct {
 	OlderThan Duration `json:"older_than"`

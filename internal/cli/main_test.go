@@ -136,6 +136,7 @@ func steady(ts *testscript.TestScript, _ bool, names []string) {
 		indented.WriteString(line)
 	}
 	text = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)`).ReplaceAllString(indented.String(), "TIME")
+	text = regexp.MustCompile(`[A-Z][a-z]{2} [ \d]\d \d\d:\d\d|\d{4}-\d\d-\d\d [\d:]{8}`).ReplaceAllString(text, "DATE")
 	text = regexp.MustCompile(`\b\d[\d.m]*s\b`).ReplaceAllString(text, "DURATION")
 	text = regexp.MustCompile(`(\S)  +`).ReplaceAllString(text, "$1  ")
 	text = regexp.MustCompile(`"(message|next)": ".+"`).ReplaceAllString(text, `"$1": "PROSE"`)

@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -15,23 +15,27 @@ import (
 
 func statusCommand(a *app) *cobra.Command {
 	var (
-		request     = api.StatusRequest{All: true}
-		limit, turn countFlag
-		watch       bool
+		request      = api.StatusRequest{All: true}
+		limit, turn  countFlag
+		watch, usage bool
+		since        sinceFlag
+		states       []string
 	)
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
-		Short: "List children and usage, or describe one child",
-		Long: `List every unfinished child and the newest others, with totals by project, agent
-and role. With an ID, describe that child: its step, its recent trail, its usage,
-and the command that opens the conversation in the agent's own CLI.`,
+		Short: "List or find children, or describe one",
+		Long: `List the unfinished children, then the others by their last activity. With an
+ID, describe that child: its step, its recent trail, its usage, and the command
+that opens the conversation in the agent's own CLI.`,
 		Example: `  legate status --cwd .
+  legate status --grep "flaky parser" --since 7d
+  legate status --unapplied
   legate status --watch
   legate status last
-  legate status --json | jq '.children[] | select(.state == "asking")'`,
+  legate status --json | jq '.children[].id'`,
 		Args:              cobra.MatchAll(operands("[ID]"), statusFlagsFit),
 		ValidArgsFunction: a.completeFirstChild,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) == 1 {
 				result, err := a.client.Child(cmd.Context(), api.TurnRef{ID: args[0], Turn: int(turn)})
 				if err != nil {
@@ -39,19 +43,30 @@ and the command that opens the conversation in the agent's own CLI.`,
 				}
 				return a.report(result, func() { a.describe(result) })
 			}
-			request.Cwd, request.Limit = a.paths.Expand(request.Cwd), int(limit)
+			request.Cwd, request.Limit, request.Since = a.paths.Expand(request.Cwd), int(limit), since.Time
+			if request.States, err = api.ParseStates(strings.Join(states, ",")); err != nil {
+				return err
+			}
 			if watch {
 				return a.watchStatus(cmd.Context(), request)
 			}
-			status, err := a.client.Status(cmd.Context(), request)
-			if err != nil {
-				return err
+			if usage || a.json {
+				status, err := a.client.Status(cmd.Context(), request)
+				if err != nil {
+					return err
+				}
+				return a.report(status, func() { a.listUsage(status) })
 			}
-			return a.report(status, func() { a.listStatus(status) })
+			return a.listChildren(cmd.Context(), request)
 		},
 	}
+	cmd.Flags().StringVar(&request.Grep, "grep", "", "list only children whose conversation has all these `WORDS`")
+	cmd.Flags().Var(&since, "since", "list only those active since then: 2h, 7d, today or 2026-01-31")
+	cmd.Flags().StringArrayVar(&states, "state", nil, "list only those in these `STATES`, such as failed,asking")
+	cmd.Flags().BoolVar(&request.Unapplied, "unapplied", false, "list only those with work that is not applied")
+	cmd.Flags().BoolVar(&usage, "usage", false, "show the totals by project, agent and role instead")
 	cmd.Flags().StringVar(&request.Cwd, "cwd", "", "list only the project that holds this `FOLDER`")
-	cmd.Flags().Var(positive{&limit}, "limit", "how many finished children to list (default 50)")
+	cmd.Flags().Var(positive{&limit}, "limit", "how many finished children to list (default: a screenful; 50 as JSON)")
 	cmd.Flags().StringVar(&request.Cursor, "cursor", "", "go on from the `CURSOR` of an earlier list")
 	cmd.Flags().Var(positive{&turn}, "turn", "with an ID, describe this turn, not the latest")
 	cmd.Flags().BoolVar(&watch, "watch", false, "show the tree of children live, until Ctrl-C")
@@ -60,7 +75,10 @@ and the command that opens the conversation in the agent's own CLI.`,
 }
 
 func statusFlagsFit(cmd *cobra.Command, args []string) error {
-	listFlags := []string{"cwd", "limit", "cursor", "watch"}
+	listFlags := []string{"cwd", "usage", "limit", "cursor", "watch", "grep", "since", "state", "unapplied"}
+	if i := slices.IndexFunc(listFlags[2:], cmd.Flags().Changed); i >= 0 && cmd.Flags().Changed("usage") {
+		return fmt.Errorf("--usage shows the totals of all time, and does not go with --%s", listFlags[2+i])
+	}
 	if i := slices.IndexFunc(listFlags, cmd.Flags().Changed); i >= 0 && len(args) > 0 {
 		return fmt.Errorf("--%s is for the list, and does not go with an ID", listFlags[i])
 	}
@@ -68,66 +86,6 @@ func statusFlagsFit(cmd *cobra.Command, args []string) error {
 		return errors.New("--turn needs an ID")
 	}
 	return nil
-}
-
-func (a *app) listStatus(status api.Status) {
-	if len(status.Children)+len(status.Projects) == 0 {
-		a.notef(`No children yet. Start one: legate run "TASK"`)
-		return
-	}
-	children := [][]string{{"ID", "STATE", "AGENT", "ROLE", "TIME", "TOKENS", "TASK"}}
-	for _, r := range status.Children {
-		state := string(r.State)
-		if r.Error != nil {
-			state += " " + string(r.Error.Code)
-		}
-		children = append(children, []string{
-			label(r), state, joinSet(" on ", r.Agent, r.Machine), r.Role, elapsed(r), humanize.Comma(cmp.Or(r.TotalUsage, r.Usage).Tokens()),
-			joinSet(" › ", api.Line(r.Title, 40), api.Line(cmp.Or(r.Question, r.Step), 60)),
-		})
-	}
-	projects := [][]string{{"PROJECT", "STATE", "RUNNING", "LAST", "RUNS", "TOKENS", "COST"}}
-	for _, p := range status.Projects {
-		projects = append(projects, append([]string{p.Path, string(p.State), strconv.Itoa(p.Running), p.LastID}, totals(p.Runs, p.Usage)...))
-	}
-	usage := [][]string{{"AGENT", "ROLE", "RUNS", "TOKENS", "COST"}}
-	for _, row := range byAgentAndRole(status.Usage) {
-		usage = append(usage, append([]string{row.Agent, row.Role}, totals(row.Runs, row.Usage)...))
-	}
-	a.table(children)
-	for _, table := range [][][]string{projects, usage} {
-		if len(table) > 1 {
-			a.printf("\n")
-			a.table(table)
-		}
-	}
-	if status.Cursor != "" {
-		a.notef("For older children, add --cursor %s", status.Cursor)
-	}
-}
-
-func totals(runs int64, usage api.Usage) []string {
-	return []string{humanize.Comma(runs), humanize.Comma(usage.Tokens()), cost(usage)}
-}
-
-// byAgentAndRole adds up the rows across projects, and ends several with their total.
-func byAgentAndRole(rows []api.UsageRow) []api.UsageRow {
-	var sums []api.UsageRow
-	total := api.UsageRow{Agent: "total"}
-	for _, row := range rows {
-		i := slices.IndexFunc(sums, func(sum api.UsageRow) bool { return sum.Agent == row.Agent && sum.Role == row.Role })
-		if i < 0 {
-			i, sums = len(sums), append(sums, api.UsageRow{Agent: row.Agent, Role: row.Role})
-		}
-		for _, sum := range []*api.UsageRow{&sums[i], &total} {
-			sum.Runs, sum.Usage = sum.Runs+row.Runs, sum.Usage.Plus(row.Usage)
-		}
-	}
-	slices.SortFunc(sums, func(x, y api.UsageRow) int { return cmp.Or(cmp.Compare(x.Agent, y.Agent), cmp.Compare(x.Role, y.Role)) })
-	if len(sums) > 1 {
-		sums = append(sums, total)
-	}
-	return sums
 }
 
 // describe prints all that is known of one turn, a fact a line.
@@ -143,6 +101,7 @@ func (a *app) describe(r api.Result) {
 	add("Child", label(r))
 	add("Task", r.Title)
 	add("Turn", fmt.Sprintf("%d, %s, %s", r.Turn, r.State, elapsed(r)))
+	add("Last active", lastActive(r).Local().Format(time.DateTime))
 	add("Step", r.Step)
 	add("Question", r.Question)
 	if r.Error != nil {

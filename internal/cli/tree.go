@@ -71,7 +71,7 @@ func colourOf(state api.State, line string) string {
 // treeLines shows each project with its tree. Only paint adds what a terminal obeys.
 func treeLines(status api.Status, paint painter) []string {
 	if len(status.Children) == 0 {
-		return []string{`No children yet. Start one: legate run "TASK"`}
+		return []string{noChildren}
 	}
 	var projects []string
 	trees := map[string][]branch{}

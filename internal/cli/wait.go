@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"legate/internal/api"
@@ -47,6 +52,9 @@ It exits 1 if any failed or was stopped, else 3 if any is not finished.`,
 					return err
 				}
 			}
+			if len(results) > 1 && !a.json {
+				a.notef("%s", tally(results))
+			}
 			return outcome(results...)
 		},
 	}
@@ -59,23 +67,63 @@ It exits 1 if any failed or was stopped, else 3 if any is not finished.`,
 func stopCommand(a *app) *cobra.Command {
 	var turn countFlag
 	cmd := &cobra.Command{
-		Use:   "stop ID",
-		Short: "Stop a child and its descendants",
+		Use:   "stop ID...",
+		Short: "Stop children and their descendants",
 		Long: `Stop a child's running and queued turns, and those of its descendants. It returns
 once their processes are gone. The conversation and any worktree are kept.`,
-		Example:           "  legate stop last",
-		Args:              operands("ID"),
-		ValidArgsFunction: a.completeFirstChild,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			result, err := a.client.Stop(cmd.Context(), api.TurnRef{ID: args[0], Turn: int(turn)})
-			if err != nil {
-				return err
-			}
-			return a.report(result, func() { a.printf("%s\n", summary(result)) })
-		},
+		Example:           "  legate stop last\n  legate stop docs tests",
+		Args:              operands("ID..."),
+		ValidArgsFunction: a.completeChildren,
+		RunE:              func(cmd *cobra.Command, ids []string) error { return a.stopAll(cmd.Context(), ids, int(turn)) },
 	}
 	cmd.Flags().Var(positive{&turn}, "turn", "stop this turn alone")
 	return cmd
+}
+
+// stopAll stops the children together, so that none takes the slot of another. One that fails keeps no other running.
+func (a *app) stopAll(ctx context.Context, ids []string, turn int) error {
+	results, failures := make([]api.Result, len(ids)), make([]error, len(ids))
+	var stops sync.WaitGroup
+	for i, id := range ids {
+		stops.Go(func() { results[i], failures[i] = a.client.Stop(ctx, api.TurnRef{ID: id, Turn: turn}) })
+	}
+	stops.Wait()
+	if len(ids) == 1 && failures[0] != nil {
+		return failures[0]
+	}
+	for i, result := range results {
+		if failures[i] != nil {
+			a.exit(failures[i])
+		} else if err := a.report(result, func() { a.printf("%s\n", summary(result)) }); err != nil {
+			return err
+		}
+	}
+	if cmp.Or(failures...) != nil {
+		return exitFailed
+	}
+	return nil
+}
+
+// tally counts turns by their state, and names those that are not done.
+func tally(results []api.Result) string {
+	var counts []string
+	var usage api.Usage
+	for _, state := range []api.State{api.Done, api.Failed, api.Stopped, api.Asking, api.Running, api.Queued} {
+		var children []string
+		for _, r := range results {
+			if r.State == state {
+				children, usage = append(children, cmp.Or(r.Name, r.ID)), usage.Plus(r.Usage)
+			}
+		}
+		switch {
+		case children == nil:
+		case state == api.Done:
+			counts = append(counts, fmt.Sprintf("%d done", len(children)))
+		default:
+			counts = append(counts, fmt.Sprintf("%d %s (%s)", len(children), state, some(children)))
+		}
+	}
+	return joinSet(" · ", fmt.Sprintf("%d children: %s", len(results), strings.Join(counts, ", ")), humanize.Comma(usage.Tokens())+" tokens", cost(usage))
 }
 
 // await waits for turns, and on a terminal shows what they are doing meanwhile.

@@ -109,10 +109,20 @@ func segment(text string) string {
 }
 
 func statusQuery(request api.StatusRequest) string {
-	return url.Values{
-		"cwd":    {request.Cwd},
-		"limit":  {strconv.Itoa(request.Limit)},
-		"cursor": {request.Cursor},
-		"all":    {strconv.FormatBool(request.All)},
-	}.Encode()
+	query := url.Values{
+		"cwd":       {request.Cwd},
+		"project":   {request.Project},
+		"limit":     {strconv.Itoa(request.Limit)},
+		"cursor":    {request.Cursor},
+		"all":       {strconv.FormatBool(request.All)},
+		"grep":      {request.Grep},
+		"unapplied": {strconv.FormatBool(request.Unapplied)},
+	}
+	for _, state := range request.States {
+		query.Add("state", string(state))
+	}
+	if !request.Since.IsZero() {
+		query.Set("since", request.Since.UTC().Format(time.RFC3339Nano))
+	}
+	return query.Encode()
 }

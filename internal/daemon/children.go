@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"legate/internal/api"
 	"legate/internal/engine"
@@ -52,9 +53,20 @@ func changes(act func(context.Context, api.Caller, string, []string) (api.Change
 	})
 }
 
-func statusRequest(r *http.Request) (api.StatusRequest, error) {
-	limit, err := queryInt(r, "limit")
-	return api.StatusRequest{Cwd: r.URL.Query().Get("cwd"), Limit: limit, Cursor: r.URL.Query().Get("cursor"), All: queryBool(r, "all")}, err
+func statusRequest(r *http.Request) (request api.StatusRequest, err error) {
+	query := r.URL.Query()
+	request = api.StatusRequest{
+		Cwd: query.Get("cwd"), Project: query.Get("project"), Cursor: query.Get("cursor"), All: queryBool(r, "all"),
+		Grep: strings.TrimSpace(query.Get("grep")), Unapplied: queryBool(r, "unapplied"),
+	}
+	if since := query.Get("since"); since != "" && request.Since.UnmarshalText([]byte(since)) != nil {
+		return request, api.Errorf(api.InvalidInput, "since must be a time such as 2026-01-31T09:00:00Z")
+	}
+	if request.States, err = api.ParseStates(strings.Join(query["state"], ",")); err != nil {
+		return request, err
+	}
+	request.Limit, err = queryInt(r, "limit")
+	return request, err
 }
 
 func (s *server) status(r *http.Request, who identity, _ none) (api.Status, error) {

@@ -88,7 +88,7 @@ func (r *rig) continueFrom(state *txtar.Archive) {
 	must(r.T, err)
 	equal(r.T, "the number of children", len(status.Children), 5)
 	equal(r.T, "the project's runs", status.Projects[0].Runs, 6)
-	nested := status.Children[0]
+	nested := status.Children[slices.IndexFunc(status.Children, func(r api.Result) bool { return r.Parent != "" })]
 	equal(r.T, "the nested child", nested.Parent+" "+string(nested.Permission), parent.ID+" readonly")
 
 	r.wantDone(r.send("plain", "!history"), "heron", "bad key")
@@ -103,6 +103,9 @@ func (r *rig) dumpStore() []byte {
 	db, err := sql.Open("sqlite", r.paths.Store())
 	must(r.T, err)
 	defer func() { must(r.T, db.Close()) }()
+	db.SetMaxOpenConns(1)
+	_, err = db.Exec("BEGIN") // The store indexes in the background.
+	must(r.T, err)
 	column := func(query string, args ...any) (values []string) {
 		rows, err := db.Query(query, args...)
 		must(r.T, err)
@@ -115,10 +118,12 @@ func (r *rig) dumpStore() []byte {
 	}
 	statements := slices.Concat(
 		column(`SELECT 'PRAGMA user_version = ' || user_version FROM pragma_user_version`),
-		column(`SELECT sql FROM sqlite_schema WHERE sql NOT NULL AND name != 'sqlite_sequence'`))
-	for _, table := range column(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'sqlite_sequence'`) {
+		column(`SELECT sql FROM sqlite_schema WHERE sql NOT NULL AND type != 'trigger' AND name != 'sqlite_sequence' AND name NOT GLOB 'words_*'`),
+		column(`SELECT format('INSERT INTO words (rowid, child, text) VALUES (%d, %d, %Q)', rowid, child, text) FROM words`))
+	for _, table := range column(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'sqlite_sequence' AND name NOT GLOB 'words*'`) {
 		values := column(`SELECT format(iif(type = 'BLOB', '''CAST('' || quote(CAST("%w" AS TEXT)) || '' AS BLOB)''', 'quote("%w")'), name) FROM pragma_table_info(?)`, table)
 		statements = append(statements, column(fmt.Sprintf(`SELECT 'INSERT INTO %s VALUES (' || concat_ws(', ', %s) || ')' FROM %[1]s`, table, strings.Join(values, ", ")))...)
 	}
+	statements = append(statements, column(`SELECT sql FROM sqlite_schema WHERE type = 'trigger'`)...)
 	return []byte(strings.Join(statements, ";\n") + ";\n")
 }

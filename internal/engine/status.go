@@ -65,7 +65,7 @@ func (e *Engine) Turns(claimed api.Caller, ref string) ([]api.Turn, error) {
 	})
 }
 
-// Status lists the caller's unsettled children and a page of the newest, with totals.
+// Status lists the caller's unsettled children and a page of the others, by last activity, with totals.
 func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status api.Status, err error) {
 	who, err := e.recognise(claimed)
 	if err != nil {
@@ -76,7 +76,7 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 	if request.All {
 		scope.Owner = ""
 	}
-	if request.Cwd != "" && who.self == nil {
+	if scope.Project = cmp.Or(request.Project, scope.Project); request.Cwd != "" && who.self == nil {
 		dir, err := who.Folder(request.Cwd)
 		if err != nil {
 			return status, err
@@ -89,21 +89,27 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 		return status, api.Errorf(api.InvalidInput, "give a limit from 1 to %d, and a cursor as the last page gave it", maxPage)
 	}
 
+	if len(request.Grep) > api.MaxGrep {
+		return status, api.Errorf(api.InvalidInput, "a search takes at most %d bytes: give a few of the words", api.MaxGrep)
+	}
+
 	busy := e.busy(scope)
-	listed, err := e.store.List(scope, before, limit+1)
+	filter := store.Filter{Words: request.Grep, Since: request.Since, States: request.States, Unapplied: request.Unapplied}
+	listed, err := e.store.List(scope, filter, before, limit+len(busy)+1)
 	if err != nil {
 		return status, err
 	}
+	listed = slices.DeleteFunc(listed, func(l store.Listed) bool { _, isBusy := busy[l.Key]; return isBusy })
 	if len(listed) > limit {
 		listed = listed[:limit]
-		status.Cursor = strconv.FormatInt(listed[limit-1].Key, 10)
+		status.Cursor = strconv.FormatInt(listed[limit-1].Activity, 10)
 	}
-	listed = slices.DeleteFunc(listed, func(l store.Listed) bool { _, isBusy := busy[l.Key]; return isBusy })
 	if before == 0 {
-		for key, result := range busy {
-			listed = append(listed, store.Listed{Key: key, Result: result})
+		active, err := e.matching(busy, request)
+		if err != nil {
+			return status, err
 		}
-		slices.SortFunc(listed, func(a, b store.Listed) int { return cmp.Compare(b.Key, a.Key) })
+		listed = append(active, listed...)
 	}
 	status.Children, status.Projects = make([]api.Result, len(listed)), []api.Project{}
 	for i, l := range listed {
@@ -115,6 +121,33 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 		status.Projects = addActivity(status.Projects, busy)
 	}
 	return status, err
+}
+
+// matching returns the busy children that the request selects, the latest turn first.
+// They are active now, whatever Since says.
+func (e *Engine) matching(busy map[int64]api.Result, request api.StatusRequest) ([]store.Listed, error) {
+	var keys []int64
+	for key, result := range busy {
+		if request.States == nil || slices.Contains(request.States, result.State) {
+			keys = append(keys, key)
+		}
+	}
+	if keys != nil && (request.Grep != "" || request.Unapplied) {
+		found, err := e.store.List(store.Scope{}, store.Filter{Words: request.Grep, Unapplied: request.Unapplied, Keys: keys}, 0, len(keys))
+		if err != nil {
+			return nil, err
+		}
+		keys = keys[:0]
+		for _, l := range found {
+			keys = append(keys, l.Key)
+		}
+	}
+	var listed []store.Listed
+	for _, key := range keys {
+		listed = append(listed, store.Listed{Key: key, Result: busy[key]})
+	}
+	slices.SortFunc(listed, func(a, b store.Listed) int { return cmp.Or(b.Accepted.Compare(a.Accepted), cmp.Compare(b.Key, a.Key)) })
+	return listed, nil
 }
 
 // busy returns, by key, the children in scope that the store does not show as they stand.

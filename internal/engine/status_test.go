@@ -37,11 +37,28 @@ func TestStatusShowsAllUnsettledAndPagesTheRest(t *testing.T) {
 	running, older, newer := r.busy(r.user, api.RunRequest{}), r.ask("older"), r.ask("newer")
 	page, err := r.Status(r.user, api.StatusRequest{Limit: 1})
 	must(t, err)
-	equal(t, "the first page", ids(page.Children), newer.ID+" "+running.ID)
+	equal(t, "the first page", ids(page.Children), running.ID+" "+newer.ID)
 	equal(t, "the project's state", page.Projects[0].State, api.Running)
 	page, err = r.Status(r.user, api.StatusRequest{Limit: 5, Cursor: page.Cursor})
 	must(t, err)
 	equal(t, "the second page", ids(page.Children)+page.Cursor, older.ID)
+}
+
+func TestStatusFindsRunningAndSettledChildren(t *testing.T) {
+	r := newRig(t)
+	running, heron, other := r.busy(r.user, api.RunRequest{Task: "a heron"}), r.ask("one heron"), r.ask("a crane")
+	r.send(heron.ID, "once more")
+	for want, request := range map[string]api.StatusRequest{
+		running.ID + " " + heron.ID: {Grep: "Heron"},
+		other.ID:                    {Grep: "crane", Project: other.Project},
+		running.ID:                  {States: []api.State{api.Running, api.Failed}},
+		heron.ID + " " + other.ID:   {States: []api.State{api.Done}, Since: heron.Accepted},
+		"":                          {Unapplied: true},
+	} {
+		status, err := r.Status(r.user, request)
+		must(t, err)
+		equal(t, "the matches", ids(status.Children), want)
+	}
 }
 
 func TestReferences(t *testing.T) {

@@ -23,6 +23,7 @@ type Store struct {
 	writer  *pool
 	writing sync.Mutex
 	log     eventLog
+	indexer indexer
 }
 
 // Open creates or migrates the store at path. It refuses one from a newer
@@ -45,11 +46,15 @@ func Open(path string, lost func(error)) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.startIndexer()
 	return s, nil
 }
 
 // Close writes the pending events and closes the file.
 func (s *Store) Close() error {
+	if s.indexer.stop != nil {
+		s.indexer.stop()
+	}
 	s.Flush()
 	return errors.Join(s.readers.db.Close(), s.writer.db.Close())
 }
@@ -66,6 +71,7 @@ func (s *Store) write(change func() error) error {
 		return change()
 	})
 	if err == nil {
+		s.indexer.wake()
 		return nil
 	}
 	if len(batches) > 0 {

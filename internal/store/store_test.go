@@ -134,7 +134,7 @@ func TestLookupsUseIndexes(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "db"))
 	child := create(t, s, "a")
 	for _, scope := range []Scope{{Owner: "o"}, {Project: "/p"}, {Owner: "o", Project: "/p"}, {Below: child}} {
-		_, err := s.List(scope, 0, 50)
+		_, err := s.List(scope, Filter{}, 0, 50)
 		must(t, err)
 		for _, lookUp := range []func(string, Scope) ([]string, error){s.Named, s.Prefixed, s.Latest} {
 			_, err := lookUp("a", scope)
@@ -146,7 +146,8 @@ func TestLookupsUseIndexes(t *testing.T) {
 		steps, err := collect(s.writer, "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?")),
 			func(detail *string) []any { return []any{new(int), new(int), new(int), detail} })
 		must(t, err)
-		if plan := strings.Join(steps, "; "); strings.Contains(plan, "SCAN children") || strings.Contains(plan, "SCAN turns") || strings.Contains(plan, "TEMP B-TREE") {
+		if plan := strings.Join(steps, "; "); strings.Contains(plan, "SCAN children") || strings.Contains(plan, "SCAN turns") ||
+			strings.Contains(plan, "TEMP B-TREE") && !strings.Contains(plan, "children_by_root") { // One tree is small enough to sort.
 			t.Errorf("%s\nruns as %s", query, plan)
 		}
 	}
