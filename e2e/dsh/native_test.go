@@ -66,6 +66,12 @@ func TestSpawnAndForkResumeColdOnTheirBinding(t *testing.T) {
 	for _, task := range []string{"spawned", "forked", "cold-spawn", "cold-fork"} {
 		w.expect(string(w.told(task).Body), `"model":"deepseek-v4-pro"`, `"reasoning_effort":"low"`, persona, "{{", "!Changed since")
 	}
+	w.WriteFile(filepath.Join(w.Paths.Config, "roles", "heir.md"), "---\ndescription: Knows the story\nfork_parent: true\n---\nGo on.")
+	for _, agent := range []string{"dsh", "api"} {
+		w.expect(c.call("delegate", args{"role": "heir", "agent": agent, "task": w.on("heir-on-"+agent, scripted.Say("ok"))}), " done ", "!notice")
+		w.expect(string(w.told("heir-on-"+agent).Body), "heron")
+	}
+	w.expect(w.Legate("run", "--role", "heir", "--agent", "api", "--strict", "x").Stderr, "only DeepSeek Harness can give")
 	// The user may direct it from a shell.
 	w.expect(w.Done("send", spawned, w.on("from-the-shell", recall("reply-to-spawned"))).Text, "remembered: true")
 
@@ -101,10 +107,9 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 
 	refusals := c.calls(
 		call("delegate", args{"task": "x", "model": "deepseek-v9"}), call("delegate", args{"task": "x", "effort": "medium"}),
-		call("delegate", args{"task": "x", "worktree": true}), call("status", args{}))
+		call("status", args{}))
 	w.expect(refusals[0], "MODEL_NOT_FOUND", "deepseek-official/deepseek-v4-pro")
 	w.expect(refusals[1], "EFFORT_UNSUPPORTED", "low, high")
-	w.expect(refusals[2], "Error", "worktree")
 	w.expect(c.call("status", args{}), "no children")
 
 	w.WriteFile("sub/.keep", "")
@@ -113,7 +118,7 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 		call("delegate", args{"role": "explore", "task": w.on("try-it", scripted.Shell("echo x > shell.txt; echo tried"),
 			scripted.Always(scripted.Do(call("write", args{"file_path": "tool.txt", "content": "x"}))), scripted.Say("gave up"))}))
 	w.expect(results[0], " done ", "made.txt")
-	w.expect(toolsOf(w.told("write-it")), " write ", " edit ", " skill ", " todo_write ", "! subagent ", "! web_search ")
+	w.expect(toolsOf(w.told("write-it")), " write ", " edit ", " skill ", " todo_write ", " web_search ", "! subagent ")
 	w.expect(toolsOf(w.told("try-it")), " bash ", " grep ", "! write ", "! edit ", "! delegate ")
 	w.expect(w.Model.Last("try-it").Text(scripted.Tool), "tried")
 	w.expect(w.Must("legate", "logs", w.childIn(results[1]), "--json"), `"kind":"tool_result"`, `"text":"tried`, `"kind":"text"`)
@@ -141,7 +146,7 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 	w.told("go-north")
 	c.call("send", args{"id": id, "message": w.on("go-south", scripted.Say("went south")), "now": true, "background": true})
 	close(release)
-	if result := w.Done("wait", id); result.Turn != 1 || result.Text != "went south" {
+	if result := w.Done("wait", id); result.Turn != 1 || result.Text != "north\n\nwent south" {
 		t.Errorf("a steered turn ended as %+v", result)
 	}
 	w.expect(w.ReadFile(c.log), "!legate:")

@@ -48,7 +48,7 @@ roles:
 	w.expect(w.headless(step).Stderr, "!legate:")
 	results := w.results(step)
 	w.expect(results[0], " done ", "tavily wrote:", "brave wrote:false own-key:mine model-key:undefined")
-	w.expect(results[1], " done ", "tavily wrote:", "!brave wrote")
+	w.expect(results[1], " done ", "tavily wrote:", "!brave wrote", "!mcp_servers")
 	w.expect(results[2], `the MCP server "broken" did not start`)
 	if left := w.Running("server.cjs"); len(left) > 0 {
 		t.Errorf("left %v", left)

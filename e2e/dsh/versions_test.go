@@ -41,6 +41,7 @@ func TestOnStandIns(t *testing.T) {
 		{"Resume", TestSpawnAndForkResumeColdOnTheirBinding, ""},
 		{"Grant", TestNativeChildrenKeepToTheirGrant, "0.1.7"},
 		{"Servers", TestNativeChildrenGetMCPTools, ""},
+		{"Work", TestANativeChildsWorkIsCheckedAndLanded, ""},
 		{"RealAgents", TestRealAgentsOverlapAndOutliveDSHAndTheDaemon, ""},
 		{"Background", TestBackgroundChildrenReportOnce, "0.1.7"},
 		{"Stopping", TestWhatStopsAChildAndWhatDoesNot, ""},

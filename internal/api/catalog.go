@@ -21,6 +21,8 @@ type Role struct {
 	On           string   `json:"on,omitempty"`
 	// NeedsSearch refuses the role on an agent that has no way to search the web.
 	NeedsSearch bool `json:"needs_search,omitempty"`
+	// ForkParent starts each child from the conversation that delegates to it, which only DSH can give.
+	ForkParent bool `json:"fork_parent,omitempty"`
 	// Persona is left out of lists.
 	Persona string `json:"persona,omitempty"`
 	// Notices, such as a tool name that matches nothing, go to each child of the role.

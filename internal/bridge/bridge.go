@@ -1,6 +1,6 @@
 // Package bridge is the DSH plugin's second process, beside the MCP server. It
 // carries native children's turns to and from the daemon, and answers what the
-// plugin should not work out itself: skills, tool lists, the orchestrator's
+// plugin should not work out itself: skills, tool lists, MCP servers, the orchestrator's
 // persona and the header light. Only a tool call starts a daemon.
 package bridge
 
@@ -12,6 +12,7 @@ import (
 	"io"
 	"sync"
 
+	"legate/internal/agent/tools"
 	"legate/internal/api"
 	"legate/internal/catalog"
 	"legate/internal/client"
@@ -39,6 +40,7 @@ type bridge struct {
 	client  *client.Client
 	catalog *catalog.Catalog
 	driver  *attachment
+	servers servers
 
 	mu  sync.Mutex
 	out *json.Encoder
@@ -52,6 +54,7 @@ func Serve(ctx context.Context, paths config.Paths, caller api.Caller, in io.Rea
 	defer work.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	b.servers.turns = map[string][]*tools.Server{}
 	b.driver = newAttachment(ctx, b.client, b.send)
 	work.Go(b.driver.followDaemon)
 
@@ -111,6 +114,14 @@ func (b *bridge) dispatch(ctx context.Context, method string, params json.RawMes
 		return handle(params, mainTools)
 	case "childTools":
 		return handle(params, childTools)
+	case "forksParent":
+		return handle(params, b.forksParent)
+	case "startServers":
+		return handle(params, func(request serverRequest) ([]serverTool, error) { return b.servers.start(ctx, request) })
+	case "callServer":
+		return handle(params, func(request serverRequest) (string, error) { return b.servers.call(ctx, request) })
+	case "closeServers":
+		return handle(params, b.servers.close)
 	case "lights":
 		return handle(params, func(request lightsRequest) ([]light, error) { return b.lights(ctx, request) })
 	case "state":

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"strings"
 
 	"legate/internal/api"
 	"legate/internal/config"
@@ -37,4 +38,19 @@ func (b *bridge) briefing(request briefingRequest) (briefing, error) {
 		brief.Persona, brief.Notices = view.OrchestratorPrompt(cfg.Orchestrator)
 	}
 	return brief, nil
+}
+
+type roleRequest struct {
+	Cwd  string `json:"cwd"`
+	Role string `json:"role"`
+}
+
+// forksParent reports whether a role starts from its caller's conversation.
+// The call that follows reports a config or a role that cannot be read.
+func (b *bridge) forksParent(request roleRequest) (bool, error) {
+	var role api.Role
+	if _, view, err := b.view(request.Cwd); err == nil {
+		role, _ = view.Role(cmp.Or(strings.TrimSpace(request.Role), "general"))
+	}
+	return role.ForkParent, nil
 }

@@ -119,6 +119,13 @@ func listOr(list, otherwise []string) []string {
 	return otherwise
 }
 
+const undeclaredServers = "its tools name MCP servers that config.yaml does not declare under mcp_servers: "
+
+// AboutUndeclaredServers reports whether a role's notice says that the config lacks an MCP server.
+func AboutUndeclaredServers(notice api.Notice) bool {
+	return strings.Contains(notice.Message, undeclaredServers)
+}
+
 // checkServers notes each MCP tool whose server the config lacks.
 func (v *View) checkServers(role *api.Role) {
 	var missing []string
@@ -134,7 +141,7 @@ func (v *View) checkServers(role *api.Role) {
 		}
 	}
 	if len(missing) > 0 {
-		notef(role, api.NoticeUnknownTool, "its tools name MCP servers that config.yaml does not declare under mcp_servers: %s", api.Line(strings.Join(missing, ", "), 300))
+		notef(role, api.NoticeUnknownTool, undeclaredServers+"%s", api.Line(strings.Join(missing, ", "), 300))
 	}
 }
 

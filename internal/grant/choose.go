@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/catalog"
 	"legate/internal/config"
 	"legate/internal/store"
 )
@@ -24,6 +25,8 @@ type Agent struct {
 	store.Choice
 	// Forks is set when it can fork its own conversations, and InHost when it works inside the caller's host.
 	Forks, InHost bool
+	// CannotSearch is set when it is known to have no web search.
+	CannotSearch bool
 }
 
 // chooseAgents picks the place, the agent, its model and effort, and the fallbacks behind them.
@@ -40,11 +43,7 @@ func (d *Draft) chooseAgents(ctx context.Context) error {
 		return err
 	}
 	find := func(name string) (Agent, error) {
-		agent, err := place.Find(ctx, cmp.Or(strings.TrimSpace(name), d.Config.DefaultAgent), &d.Grant, d.Config, d.Request.Env)
-		if err == nil && agent.InHost && (d.Request.Worktree || d.Dir != d.Origin) {
-			err = api.Errorf(api.InvalidInput, "a native DSH child works in its parent's folder, so it cannot have a worktree: name another agent")
-		}
-		return agent, err
+		return place.Find(ctx, cmp.Or(strings.TrimSpace(name), d.Config.DefaultAgent), &d.Grant, d.Config, d.Request.Env)
 	}
 	first, err := find(cmp.Or(d.Request.Agent, d.preferred().Agent))
 	if err != nil {
@@ -54,6 +53,7 @@ func (d *Draft) chooseAgents(ctx context.Context) error {
 	if name := d.preferred().Agent; name != "" && d.Request.Agent != "" {
 		preferred, _ = find(name) // if it is missing, it is not the first
 	}
+	d.fitRole(first)
 	d.Choices = []store.Choice{first.Choice}
 	d.chooseModel(&d.Choices[0], preferred.Agent == first.Agent)
 	d.Bindings = []store.Binding{{Choice: d.Choices[0]}}
@@ -72,6 +72,20 @@ func (d *Draft) chooseAgents(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// fitRole settles the parts of a role that depend on its agent or its caller.
+func (d *Draft) fitRole(agent Agent) {
+	if agent.InHost { // It has its host's MCP servers too, and the host says which are missing.
+		d.Notices = slices.DeleteFunc(d.Notices, catalog.AboutUndeclaredServers)
+	}
+	if agent.CannotSearch && d.role.Level == "built-in" && !d.role.NeedsSearch && slices.Contains(d.Tools.Allow, api.ToolWebSearch) {
+		// The user did not ask for the tool, so its lack is no unmet request.
+		d.Tools.Allow = slices.DeleteFunc(slices.Clone(d.Tools.Allow), func(tool string) bool { return tool == api.ToolWebSearch })
+	}
+	if d.role.ForkParent && d.Fork == nil && d.Request.Guest == nil {
+		d.note(api.NoticeNotApplied, "the role %s starts from its caller's conversation, which only DeepSeek Harness can give: put the context in the task", d.Role)
+	}
 }
 
 // preferred is what the role, or else the forked child, would run on.

@@ -50,7 +50,7 @@ func (r *Runner) Find(_ context.Context, name string, g *store.Grant, cfg *confi
 		return grant.Agent{}, err
 	}
 	traits := agent.Driver.Traits()
-	return grant.Agent{Choice: store.Choice{Agent: agent.Name, Type: agent.Type, Model: agent.Model, Effort: agent.Effort}, Forks: traits.Fork, InHost: traits.InHost}, nil
+	return grant.Agent{Choice: store.Choice{Agent: agent.Name, Type: agent.Type, Model: agent.Model, Effort: agent.Effort}, Forks: traits.Fork, InHost: traits.InHost, CannotSearch: !traits.WebSearch}, nil
 }
 
 // agent finds a named agent, or with no name the host's own, or else the first.

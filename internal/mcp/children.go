@@ -28,6 +28,9 @@ func (s *Server) delegate(ctx context.Context, c *call) (*sdk.CallToolResult, er
 		Schema:     c.args.object("schema"),
 		On:         c.args.word("on"),
 	}
+	for _, path := range c.args.list("writable") {
+		request.Writable = append(request.Writable, s.opts.Paths.Expand(path))
+	}
 	if request.Fork == api.ForkParent {
 		request.History = c.plugin.History
 	}

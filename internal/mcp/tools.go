@@ -78,6 +78,7 @@ func (s *Server) delegateParams() []param {
 		{name: "effort", kind: kindString, description: "Such as low, high"},
 		{name: "permission", kind: kindString, choices: []string{"readonly", "workspace", "full"}, description: "Default: the role's"},
 		{name: "cwd", kind: kindString},
+		{name: "writable", kind: kindList, description: "More folders"},
 		{name: "background", kind: kindBoolean, description: "Return the id at once"},
 		{name: "fork", kind: kindString, description: fork},
 		{name: "worktree", kind: kindBoolean, description: "Edit in its own checkout; apply with send"},

@@ -124,7 +124,7 @@ func (r *reader) ownRole() api.Role {
 		role.Fallback = append(role.Fallback, strings.ToLower(agent))
 	}
 	role.Delegate, role.NeedsSearch = r.flag(true, "delegate", "allowDelegation"), r.flag(false, "needs_search")
-	role.MaxTokens = r.count("max_tokens")
+	role.MaxTokens, role.ForkParent = r.count("max_tokens"), r.flag(false, "fork_parent")
 	for _, entry := range r.entries() {
 		if !isKnownKey(document.Fold(entry.Key.Value)) {
 			if hint := api.Suggest(entry.Key.Value, ownKeys); hint != "" {

@@ -9,8 +9,12 @@ import (
 	"legate/internal/driver"
 )
 
-// interruptGrace is how long an interrupted turn may take to report its last usage.
-const interruptGrace = 1500 * time.Millisecond
+const (
+	// interruptGrace is how long an interrupted turn may take to report its last usage.
+	interruptGrace = 1500 * time.Millisecond
+	// beginWait is how long Steer waits for a Run that was called just before it.
+	beginWait = time.Second
+)
 
 // conversation is a native child, tied to one process of its host.
 type conversation struct {
@@ -20,13 +24,15 @@ type conversation struct {
 	open  context.Context
 	close context.CancelFunc
 
-	mu      sync.Mutex
-	spec    driver.Spec
+	mu   sync.Mutex
+	spec driver.Spec
+	// running is the id of the turn's command. begun is closed while there is one.
 	running string
+	begun   chan struct{}
 }
 
 func newConversation(hub *Hub, l *link, spec driver.Spec) *conversation {
-	c := &conversation{hub: hub, link: l, spec: spec}
+	c := &conversation{hub: hub, link: l, spec: spec, begun: make(chan struct{})}
 	c.open, c.close = context.WithCancel(context.Background())
 	go func() {
 		select {
@@ -56,10 +62,16 @@ func (c *conversation) Run(ctx context.Context, input driver.Input, observer dri
 		observer.Emit(*report.Event)
 	})
 	defer c.hub.forget(turn)
-	spec := c.setRunning(turn.id)
-	defer c.setRunning("")
+	c.mu.Lock()
+	spec := c.spec
+	c.mu.Unlock()
 
-	report, err := turn.exchange(ctx, Command{Op: OpRun, Spec: &spec, Input: &input})
+	var report Report
+	err := c.link.send(ctx, Command{ID: turn.id, Op: OpRun, Spec: &spec, Input: &input})
+	if err == nil {
+		defer c.begin(turn.id)()
+		report, err = turn.await(ctx)
+	}
 	if err == nil || ctx.Err() == nil {
 		return report.Outcome, err
 	}
@@ -68,7 +80,8 @@ func (c *conversation) Run(ctx context.Context, input driver.Input, observer dri
 	if c.link.send(grace, Command{Op: OpInterrupt, Target: turn.id}) == nil {
 		report, _ = turn.await(grace)
 	}
-	return driver.Outcome{Text: report.Outcome.Text, StopReason: api.Aborted}, nil
+	report.Outcome.StopReason = api.Aborted
+	return report.Outcome, nil
 }
 
 func (c *conversation) relayQuestion(ctx context.Context, report Report, observer driver.Observer) {
@@ -80,15 +93,28 @@ func (c *conversation) relayQuestion(ctx context.Context, report Report, observe
 	_ = c.link.send(ctx, Command{Op: OpAnswer, Target: report.ID, Input: &driver.Input{Text: answer}})
 }
 
-// setRunning records the active turn, and returns the spec as it now stands.
-func (c *conversation) setRunning(id string) driver.Spec {
+// begin lets Steer reach a turn that the host has been sent, until end is called.
+func (c *conversation) begin(id string) (end func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running = id
-	return c.spec
+	close(c.begun)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running, c.begun = "", make(chan struct{})
+	}
 }
 
 func (c *conversation) Steer(ctx context.Context, input driver.Input) error {
+	c.mu.Lock()
+	begun := c.begun
+	c.mu.Unlock()
+	select {
+	case <-begun:
+	case <-ctx.Done():
+	case <-time.After(beginWait):
+	}
 	c.mu.Lock()
 	target := c.running
 	c.mu.Unlock()

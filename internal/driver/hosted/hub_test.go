@@ -138,3 +138,23 @@ func TestTheProcessThatHoldsTheOwnerIsChosen(t *testing.T) {
 		}
 	}
 }
+
+func TestASteerRightAfterRunReachesItsTurn(t *testing.T) {
+	hub := NewHub()
+	var turn string
+	attach(t, hub, func(c Command) {
+		if c.Op == OpRun {
+			turn = c.ID
+			return
+		}
+		hub.Deliver(Report{ID: c.ID, Yes: c.Target == turn})
+		hub.Deliver(Report{ID: turn, Outcome: driver.Outcome{StopReason: api.EndTurn}})
+	})
+	conversation := open(t, hub)
+	var running sync.WaitGroup
+	running.Go(func() { _, _ = conversation.Run(t.Context(), driver.Input{}, &observer{}) })
+	if err := conversation.Steer(t.Context(), driver.Input{Text: "south"}); err != nil {
+		t.Fatal(err)
+	}
+	running.Wait()
+}

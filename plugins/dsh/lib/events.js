@@ -59,12 +59,23 @@ export function translateChunk({ type, text }) {
 /**
  * How a turn ended, from its own events.
  * @param {readonly DSH.Event[]} events
- * @returns {{outcome: {text: string, stop_reason: string}, error?: API.Failure}}
+ * @param {DSH.Message[]} [steers] What the agent was sent meanwhile.
+ * @returns {{outcome: API.Outcome, error?: API.Failure}}
  */
-export function outcomeOf(events) {
+export function outcomeOf(events, steers = []) {
   const reason = events.findLast(({ type }) => type === 'turn/end')?.data.reason ?? { kind: 'aborted' }
-  const last = events.findLast(({ type }) => type === 'assistant/message')?.data.message.content ?? []
-  const outcome = { text: textOf(last), stop_reason: STOP_REASONS[reason.kind] ?? 'error' }
+  /** @type {DSH.Block[][]} */
+  const messages = events.filter(({ type }) => type === 'assistant/message').map(({ data }) => data.message.content)
+  // An earlier message that calls no tool was a whole answer, after which a steer or a job woke the agent.
+  const answers = messages.slice(0, -1).filter((content) => !content.some(({ type }) => type === 'tool-call')).map(textOf).filter(Boolean)
+  const earlier = answers.map((answer) => `${answer}\n\n`).join('')
+  const read = new Set(events.filter(({ type }) => type === 'user/message').map(({ data }) => data.id))
+  const outcome = {
+    text: earlier + textOf(messages.at(-1) ?? []),
+    last_part_at: Buffer.byteLength(earlier),
+    stop_reason: STOP_REASONS[reason.kind] ?? 'error',
+    unread: steers.filter(({ id }) => !read.has(id)).map(({ content }) => ({ text: textOf(content) })),
+  }
   return outcome.stop_reason === 'error' ? { outcome, error: failureOf(reason.error ?? { message: `the turn ended as ${reason.kind}` }) } : { outcome }
 }
 

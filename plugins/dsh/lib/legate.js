@@ -2,7 +2,6 @@ import { Peer } from './peer.js'
 
 /** How long DSH waits for an answer that needs no daemon, in seconds. */
 const ANSWER_TIMEOUT = 20
-const REINSTALL = 'run `legate install dsh` again'
 
 /**
  * The plugin's row in DSH's config.
@@ -45,7 +44,6 @@ export class Legate {
       command: this.command,
       args: ['dsh-bridge', host],
       env: this.env,
-      fix: REINSTALL,
       onNotice: (method, params) => (this.onNotice ? this.onNotice(method, params) : this.#decline(params?.id)),
     })
   }
@@ -56,7 +54,7 @@ export class Legate {
    */
   newServer(env) {
     const args = ['mcp', '--host', 'dsh', ...(this.settings.args ?? [])]
-    return new Peer({ command: this.command, args, env: { ...this.env, ...env }, fix: REINSTALL, mcp: true })
+    return new Peer({ command: this.command, args, env: { ...this.env, ...env }, mcp: true })
   }
 
   /** Fetches the tools and the rules, which starts no daemon. */
@@ -117,13 +115,13 @@ export function messageOf(error) {
  * @param {Promise<T>} answer
  * @returns {Promise<T>}
  */
-export function withTimeout(answer, who = 'legate', seconds = ANSWER_TIMEOUT) {
+export function withTimeout(answer, who = 'legate') {
   return new Promise((resolve, reject) => {
     let ticks = 0
     const timer = setInterval(() => {
-      if (++ticks < seconds) return
+      if (++ticks < ANSWER_TIMEOUT) return
       clearInterval(timer)
-      reject(new Error(`${who} did not answer within ${seconds} s`))
+      reject(new Error(`${who} did not answer within ${ANSWER_TIMEOUT} s`))
     }, 1000)
     answer.then(resolve, reject).finally(() => clearInterval(timer))
   })

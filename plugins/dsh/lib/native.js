@@ -12,6 +12,8 @@ import { completedTurns, oneLine, underReview, userMessage } from './session.js'
 /**
  * @typedef {object} Turn
  * @property {AbortController} stop
+ * @property {PromiseWithResolvers<void>} begun Resolves once the agent has the turn's message, or never will.
+ * @property {DSH.Message[]} steers
  * @property {DSH.Agent} [agent] Set while it can be steered.
  * @property {(answer: string) => void} [answer] Set while it asks.
  */
@@ -84,9 +86,12 @@ class Driver {
       case 'run':
         return this.#run(command)
       case 'steer': {
-        const agent = target?.agent?.status === 'running' ? target.agent : undefined
-        agent?.steer(callerMessage(agent, input.text))
-        return { yes: agent !== undefined }
+        await target?.begun.promise
+        if (target?.agent?.status !== 'running' || target.stop.signal.aborted) return { yes: false }
+        const message = callerMessage(target.agent, input.text)
+        target.agent.steer(message)
+        target.steers.push(message)
+        return { yes: true }
       }
       case 'answer':
         return target?.answer?.(input.text)
@@ -118,7 +123,8 @@ class Driver {
     const parent = this.#parentOf(spec)
     const binding = await bind(this.#ctx, spec, parent)
     const inherited = await inheritedTools(this.#ctx, binding.preset)
-    const { tools, notices } = await this.#chooseTools(spec, inherited)
+    /** @type {{tools: string[], notices?: API.Notice[]}} */
+    const { tools, notices } = await this.#legate.ask('childTools', { spec, available: inherited, shell_confined: this.#ctx.get('shell')?.sandboxMode !== undefined })
     if (parent && spec.fork === 'parent') {
       // A queued fork may start after the turn that made it has ended, and must not get that turn.
       const forks = this.#forks.get(parent) ?? new Map()
@@ -128,21 +134,12 @@ class Driver {
     return { parent, binding, inherited, tools, notices }
   }
 
-  /**
-   * @param {API.Spec} spec
-   * @param {string[]} available
-   * @returns {Promise<{tools: string[], notices?: API.Notice[]}>}
-   */
-  #chooseTools(spec, available) {
-    return this.#legate.ask('childTools', { spec, available, shell_confined: this.#ctx.get('shell')?.sandboxMode !== undefined })
-  }
-
   /** @param {API.Command} command */
   async #run(command) {
     const { id, spec } = command
     /** @type {Turn} */
-    const turn = { stop: new AbortController() }
-    const servers = new Servers()
+    const turn = { stop: new AbortController(), begun: Promise.withResolvers(), steers: [] }
+    const servers = new Servers(this.#legate.bridge)
     const start = () => this.#runTurn(turn, command, servers).finally(() => servers.close())
     const running = (this.#busy.get(spec.child) ?? Promise.resolve()).then(start, start)
     this.#turns.set(id, turn)
@@ -150,6 +147,7 @@ class Driver {
     try {
       return await running
     } finally {
+      turn.begun.resolve()
       this.#turns.delete(id)
       if (this.#busy.get(spec.child) === running) this.#busy.delete(spec.child)
     }
@@ -163,9 +161,7 @@ class Driver {
    */
   async #runTurn(turn, { id, spec, input }, servers) {
     const { parent, binding, inherited, tools } = await this.#check(spec)
-    const served = await servers.start(this.#ctx, spec, inherited)
-    const allowed = served.length > 0 ? (await this.#chooseTools(spec, served.map(({ name }) => name))).tools : []
-    const serverTools = served.filter(({ name }) => allowed.includes(name))
+    const serverTools = await servers.start(this.#ctx, spec, inherited)
     const length = parent && this.#forks.get(parent)?.get(spec.child)
     const seed = parent && length !== undefined ? { header: parent.session.header, events: eventsOf(parent.session).slice(0, length) } : undefined
     const label = `${spec.child}: ${oneLine(input.text, 60)}`
@@ -185,7 +181,7 @@ class Driver {
       await this.#ctx.sessions.flush(agent.session)
       this.#report(id, { event: { kind: 'conversation', text: JSON.stringify(binding) } })
       this.#report(id, { event: { kind: 'model', text: `${binding.provider}/${binding.model}` } })
-      const ended = outcomeOf(await this.#converse(turn, id, agent, input.text))
+      const ended = outcomeOf(await this.#converse(turn, id, agent, input.text), turn.steers)
       if (turn.stop.signal.reason?.kind === 'disposed' || this.#ctx.agents.get(agent.id) !== agent) {
         throw new Refusal('AGENT_EXITED', 'DSH exited, and its native children with it: start it, then send again', true)
       }
@@ -226,6 +222,7 @@ class Driver {
     turn.agent = agent
     try {
       agent.followup(callerMessage(agent, text))
+      turn.begun.resolve()
       await agent.whenIdle()
     } finally {
       turn.agent = undefined

@@ -23,8 +23,6 @@ export class Refusal extends Error {
  * @property {string} command
  * @property {string[]} args
  * @property {NodeJS.ProcessEnv} [env]
- * @property {string} [cwd]
- * @property {string} [fix] What to do if it cannot be started.
  * @property {boolean} [mcp] Opens with MCP's handshake.
  * @property {(method: string, params: any) => void} [onNotice] Also gets "exited".
  *
@@ -111,11 +109,11 @@ export class Peer {
 
   /** @returns {Running} */
   #start() {
-    const { command, args, env, cwd, fix, mcp, onNotice } = this.#options
-    const child = spawn(command, args, { env, cwd, windowsHide: true })
+    const { command, args, env, mcp, onNotice } = this.#options
+    const child = spawn(command, args, { env, windowsHide: true })
     let stderr = ''
     child.stderr.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-500)))
-    child.on('error', (error) => (stderr = fix ? `${error.message}: ${fix}` : error.message))
+    child.on('error', (error) => (stderr = `${error.message}: run \`legate install dsh\` again`))
     child.stdin.on('error', () => {}) // Its exit fails the requests.
     createInterface({ input: child.stdout }).on('line', (line) => this.#receive(line))
 
@@ -123,7 +121,7 @@ export class Peer {
     const exited = new Promise((resolve) => {
       child.on('close', (status, signal) => {
         this.#running = undefined
-        const error = new Refusal('INTERRUPTED', `${[command, ...args.slice(0, 1)].join(' ')} ended (${stderr.trim() || signal || `status ${status}`})`, true)
+        const error = new Refusal('INTERRUPTED', `${command} ${args[0]} ended (${stderr.trim() || signal || `status ${status}`})`, true)
         for (const request of this.#pending.values()) request.reject(error)
         onNotice?.('exited', {})
         resolve()
@@ -148,8 +146,7 @@ export class Peer {
       return // Output of a wrapper script.
     }
     const { id, method, params, result, error } = message
-    if (method === 'ping' && this.#running) write(this.#running.child, { id, result: {} })
-    else if (method) this.#options.onNotice?.(method, params)
+    if (method) this.#options.onNotice?.(method, params)
     else if (error) this.#pending.get(id)?.reject(new Refusal(error.data?.code ?? 'INTERNAL', error.message))
     else this.#pending.get(id)?.resolve(result)
   }

@@ -1,6 +1,7 @@
 // legate's six tools, as native DSH tools.
 
 import { describeCaller, history } from './caller.js'
+import { folderOf } from './compat.js'
 import { Jobs } from './jobs.js'
 import { askAfterOutage } from './outage.js'
 import { isActive, readReply } from './reply.js'
@@ -35,10 +36,11 @@ export function registerTools(ctx, legate) {
   async function execute(name, args, { agent, signal }) {
     if (!agent) throw new Error(`${name} must be called from a conversation`)
     const call = callsOf(ctx, legate, agent)
-    let reply = await call(name, args, signal)
+    const roleForks = name === 'delegate' && !args.fork && await legate.ask('forksParent', { role: String(args.role ?? ''), cwd: folderOf(ctx, agent) })
+    let reply = await call(name, roleForks ? { ...args, fork: 'parent' } : args, signal)
     const [turn] = reply.turns
     if (turn && (name === 'delegate' || name === 'send')) {
-      const message = args.task ?? args.message
+      const message = args.task ?? args.message ?? 'your task'
       /** @param {Reply} ended @param {AbortSignal} until */
       const recover = (ended, until) => askAfterOutage({ ctx, legate, agent, call, message, schema: args.schema, signal: until }, ended)
       if (String(args.background).toLowerCase() === 'true' && isActive(turn)) {
@@ -51,7 +53,7 @@ export function registerTools(ctx, legate) {
     return { text: reply.text, turns: statesOf(reply) }
   }
 
-  for (const { name, description = '', inputSchema } of legate.tools) {
+  for (const { name, description, inputSchema } of legate.tools) {
     try {
       ctx.tools.register({
         name,

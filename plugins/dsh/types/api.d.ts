@@ -2,7 +2,7 @@
 // and internal/bridge define them.
 
 declare namespace API {
-  interface Tool { name: string; description?: string; inputSchema: DSH.Schema }
+  interface Tool { name: string; description: string; inputSchema: DSH.Schema }
   interface Failure { code: string; message: string; retryable: boolean }
   interface Notice { code: string; message: string }
   interface Skill { name: string; description: string; body?: string; source?: string }
@@ -18,10 +18,11 @@ declare namespace API {
   }
 
   interface TurnState { id: string; turn: number; state: string }
+  interface Outcome { text: string; last_part_at: number; stop_reason: string; unread: { text: string }[] }
   interface Parts { facts: string; next?: string; answer?: string }
 
   interface ToolResult {
-    content: (DSH.Block & { uri?: string; resource?: { text?: string } })[]
+    content: DSH.Block[]
     isError?: boolean
     structuredContent?: any
     _meta?: { legate: { parts: Parts[] } }
@@ -47,7 +48,7 @@ declare namespace API {
     effort?: string
     persona?: string
     permission: string
-    mcp_servers?: { name: string; command: string[]; env?: Record<string, string> }[]
+    mcp_servers?: { name: string; command?: string[]; env?: Record<string, string> }[]
     resume?: string
     fork?: string
   }

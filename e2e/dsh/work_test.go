@@ -1,0 +1,44 @@
+//go:build e2e
+
+package dsh_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"legate/internal/scripted"
+)
+
+func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
+	w := newWorld(t)
+	// DSH's sandbox has a /tmp of its own, so a checkout would not find a project there.
+	project, err := os.MkdirTemp("/var/tmp", "legate-e2e-")
+	w.check(err)
+	t.Cleanup(func() {
+		w.Dir = w.Root // The world's own cleanup runs commands there.
+		w.check(os.RemoveAll(project))
+	})
+	w.Git("clone", "--quiet", ".", project)
+	w.Dir = project
+	w.AddBuiltin("api")
+	extra := filepath.Dir(w.WriteFile(filepath.Join(w.Root, "extra", ".keep"), ""))
+	w.Config("allowed_folders: [" + extra + "]")
+	w.install()
+	c := w.startWeb().open()
+
+	result := c.call("delegate", args{"worktree": true, "task": w.on("in-a-worktree",
+		scripted.Write("made.txt", "new"), scripted.Shell("git status --short; echo x >"+w.Path("stray.txt")), scripted.Echo)})
+	w.expect(result, " done ", "?? made.txt")
+	if w.Exists("made.txt") || w.Exists("stray.txt") {
+		t.Fatalf("the project holds:\n%s", w.Git("status", "--short"))
+	}
+	id := w.childIn(result)
+	w.expect(c.call("send", args{"id": id, "action": "apply"}), "made.txt")
+	w.expect(w.ReadFile("made.txt"), "new")
+
+	write := w.on("write-outside", scripted.Shell("echo x >"+extra+"/out.txt"), scripted.Echo)
+	w.expect(c.call("delegate", args{"writable": []string{extra}, "task": write}), "writable do not apply")
+	w.expect(c.call("delegate", args{"agent": "api", "writable": []string{extra}, "task": write}), " done ", "!notice")
+	w.expect(w.ReadFile(filepath.Join(extra, "out.txt")), "x")
+}
