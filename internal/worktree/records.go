@@ -2,64 +2,89 @@ package worktree
 
 import (
 	"bytes"
-	"context"
-	"errors"
+	"cmp"
+	"encoding/gob"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-
-	"legate/internal/api"
+	"os"
+	"path/filepath"
 )
 
-var errMalformed = errors.New("git's answer about the worktree is malformed")
+// Records are in gob, which keeps file names that are not UTF-8. Later releases
+// read them, so a stored field keeps its name and type.
 
-// parseChanges reads records of the form ":mode mode id id status NUL path NUL".
-func parseChanges(raw string) ([]change, error) {
-	var changes []change
-	for record := range slices.Chunk(splitNUL(raw), 2) {
-		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
-		if len(record) != 2 || len(fields) != 5 || !isObjectID(fields[2]) || !isObjectID(fields[3]) {
-			return nil, errMalformed
-		}
-		c := change{record[1], version{mode: mode(fields[0]), id: fields[2]}, version{mode: mode(fields[1]), id: fields[3]}}
-		if !isPlainPath(c.path) || !c.before.mode.known() || !c.after.mode.known() {
-			return nil, api.Errorf(api.PermissionDenied, "the worktree's change to %q is not one to a file of the project", c.path)
-		}
-		changes = append(changes, c)
+func load(path string, record any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
 	}
-	return changes, nil
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(record); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
 }
 
-func isObjectID(text string) bool {
-	return len(text) >= 40 && strings.Trim(text, "0123456789abcdef") == ""
+// durability says whether a record is synced. Either kind is replaced in one step.
+type durability bool
+
+const (
+	synced   durability = true
+	unsynced durability = false
+)
+
+// save writes a record. The caller holds a lock that covers the path.
+func save(path string, record any, sync durability) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(record); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = draft.Write(data.Bytes()); err == nil && sync {
+		err = draft.Sync()
+	}
+	if err := cmp.Or(err, draft.Close()); err != nil {
+		_ = os.Remove(draft.Name())
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }
 
-// load fetches the content of both sides of each change.
-func (g git) load(ctx context.Context, changes []change) error {
-	var wanted []*version
-	var request bytes.Buffer
-	for i := range changes {
-		for _, v := range []*version{&changes[i].before, &changes[i].after} {
-			if v.mode != absent {
-				wanted = append(wanted, v)
-				fmt.Fprintln(&request, v.id)
-			}
+// writeFile writes one of the small files that make up a repository.
+func writeFile(content string, path ...string) error {
+	file := filepath.Join(path...)
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(content), 0o666)
+}
+
+// readFile returns a regular file's text, or "". It follows no link at the end of the path.
+func readFile(path ...string) string {
+	file := filepath.Join(path...)
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := os.ReadFile(file)
+	return string(text)
+}
+
+// namesIn lists a folder, without the drafts of save. A missing folder is empty.
+func namesIn(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Name()[0] != '.' {
+			names = append(names, entry.Name())
 		}
 	}
-	rest, err := g.feed(ctx, request.Bytes(), "cat-file", "--batch=%(objectsize)")
-	for i := 0; err == nil && i < len(wanted); i++ {
-		wanted[i].content, rest, err = cutBlob(rest)
-	}
-	return err
+	return names
 }
 
-// cutBlob reads "size LF content LF".
-func cutBlob(data []byte) (content, rest []byte, err error) {
-	header, rest, _ := bytes.Cut(data, []byte("\n"))
-	size, err := strconv.Atoi(string(header))
-	if err != nil || size < 0 || size >= len(rest) {
-		return nil, nil, errMalformed
-	}
-	return rest[:size], rest[size+1:], nil
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -1,54 +1,121 @@
 package worktree
 
 import (
-	"bytes"
-	"crypto/rand"
-	"errors"
 	"io/fs"
-	"os"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"legate/internal/api"
 )
 
-// mode is the kind of a file, as git writes it.
+// mode is the kind of a tree's entry, as git writes it.
 type mode string
 
 const (
-	absent     mode = "000000"
 	regular    mode = "100644"
 	executable mode = "100755"
-	link       mode = "120000"
+	symlink    mode = "120000"
+	submodule  mode = "160000"
+	subtree    mode = "40000"
 )
 
-func (m mode) known() bool  { return m == absent || m == link || m.isFile() }
-func (m mode) isFile() bool { return m == regular || m == executable }
-
-// modeOf is absent for what git does not store, such as a folder or a socket.
-func modeOf(info fs.FileInfo) mode {
+// modeOf is empty for what git does not store, such as a folder or a socket.
+func modeOf(m fs.FileMode) mode {
 	switch {
-	case info.Mode()&fs.ModeSymlink != 0:
-		return link
-	case !info.Mode().IsRegular():
-		return absent
-	case info.Mode()&0o100 != 0:
+	case m&fs.ModeSymlink != 0:
+		return symlink
+	case !m.IsRegular():
+		return ""
+	case m&0o100 != 0:
 		return executable
 	}
 	return regular
 }
 
-// version is one state of a file. A link's content is its target.
+// version is one state of a path. The zero version is a missing file.
 type version struct {
-	mode    mode
-	content []byte
-	// id is its name in the ledger, and perm its permissions on disk, where it came from there.
-	id   string
-	perm fs.FileMode
+	Mode mode
+	ID   string
 }
 
-func (v version) equal(other version) bool {
-	return v.mode == other.mode && bytes.Equal(v.content, other.content)
+func (v version) absent() bool { return v.Mode == "" }
+func (v version) isFile() bool { return v.Mode == regular || v.Mode == executable }
+
+// change is a path whose version differs between two states.
+type change struct {
+	Path          string
+	Before, After version
+	// Perm, if set, is the file's permissions for when it has to be created again.
+	Perm fs.FileMode
+}
+
+func (c change) reversed() change {
+	c.Before, c.After = c.After, c.Before
+	return c
+}
+
+func reversed(changes []change) []change {
+	back := make([]change, len(changes))
+	for i, c := range changes {
+		back[i] = c.reversed()
+	}
+	return back
+}
+
+func pathsOf(changes []change) (paths []string) {
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+	}
+	return sorted(paths)
+}
+
+// sorted returns the distinct items of the lists, in order.
+func sorted(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+func keysOf[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// listed names files in a message.
+func listed(paths []string) string { return api.Cut(strings.Join(paths, ", "), 4<<10) }
+
+// parseChanges reads records of the form ":mode mode id id status NUL path NUL".
+func parseChanges(raw string) ([]change, error) {
+	var changes []change
+	for record := range slices.Chunk(splitNUL(raw), 2) {
+		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
+		if len(record) != 2 || len(fields) != 5 || !isObjectID(fields[2]) || !isObjectID(fields[3]) {
+			return nil, errMalformed
+		}
+		c := change{Path: record[1]}
+		for i, side := range []*version{&c.Before, &c.After} {
+			switch m := mode(fields[i]); m {
+			case regular, executable, symlink, submodule:
+				*side = version{m, fields[i+2]}
+			case "000000":
+			default:
+				return nil, errMalformed
+			}
+		}
+		if !isPlainPath(c.Path) {
+			return nil, api.Errorf(api.PermissionDenied, "the change to %q is not one to a file of the project", c.Path)
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
 }
 
 // isPlainPath reports whether a slash path stays in the project and out of any
@@ -58,108 +125,19 @@ func isPlainPath(name string) bool {
 		return false
 	}
 	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' || r == '\\' }) {
-		part = strings.TrimRight(strings.ToLower(part), ". ")
-		if part == ".git" || part == "git~1" {
+		if part = strings.TrimRight(part, ". "); strings.EqualFold(part, ".git") || strings.EqualFold(part, "git~1") {
 			return false
 		}
 	}
 	return true
 }
 
-// blocker returns the file or link that stands where name needs a folder, or "".
-func blocker(root *os.Root, name string) string {
-	for i, r := range name {
-		if r != '/' {
-			continue
-		}
-		info, err := root.Lstat(name[:i])
-		if err != nil {
-			break
-		}
-		if !info.IsDir() {
-			return name[:i]
+// parents lists the folders above a slash path, outermost first.
+func parents(name string) (folders []string) {
+	for i := range len(name) {
+		if name[i] == '/' {
+			folders = append(folders, name[:i])
 		}
 	}
-	return ""
-}
-
-// read returns what is at name now, following no link.
-func read(root *os.Root, name string) (version, error) {
-	if blocker(root, name) != "" {
-		return version{mode: absent}, nil
-	}
-	info, err := root.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return version{mode: absent}, nil
-	}
-	if err != nil {
-		return version{}, err
-	}
-	v := version{mode: modeOf(info)}
-	switch {
-	case v.mode == link:
-		var target string
-		target, err = root.Readlink(name)
-		v.content = []byte(target)
-	case v.mode.isFile():
-		v.perm = info.Mode().Perm()
-		v.content, err = root.ReadFile(name)
-	}
-	return v, err
-}
-
-// write puts a version at name in one step. Removing the last file of a folder
-// removes the folder too, as git does, short of the one to keep.
-func write(root *os.Root, name string, v version, keep string) error {
-	if v.mode == absent {
-		if err := root.Remove(name); err != nil {
-			return err
-		}
-		for dir := path.Dir(name); dir != "." && dir != keep && root.Remove(dir) == nil; {
-			dir = path.Dir(dir)
-		}
-		return nil
-	}
-	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return err
-	}
-	draft := path.Join(path.Dir(name), ".legate-"+rand.Text())
-	err := create(root, draft, v)
-	if err == nil {
-		if info, statErr := root.Lstat(name); statErr == nil && info.IsDir() {
-			_ = root.Remove(name) // it is empty, or the rename fails
-		}
-		err = root.Rename(draft, name)
-	}
-	if err != nil {
-		_ = root.Remove(draft)
-	}
-	return err
-}
-
-func create(root *os.Root, name string, v version) error {
-	switch {
-	case v.mode == link:
-		return root.Symlink(string(v.content), name)
-	case v.perm != 0:
-		return errors.Join(root.WriteFile(name, v.content, 0o600), root.Chmod(name, v.permissions()))
-	case v.mode == executable:
-		return root.WriteFile(name, v.content, 0o777)
-	}
-	return root.WriteFile(name, v.content, 0o666)
-}
-
-// permissions keeps those of the file on disk, but for who may run it.
-func (v version) permissions() fs.FileMode {
-	switch runs := v.perm&0o100 != 0; {
-	case v.mode == executable && !runs:
-		return v.perm | v.perm&0o444>>2
-	case v.mode == regular && runs:
-		return v.perm &^ 0o111
-	}
-	return v.perm
-}
-
-func isBinary(versions ...version) bool {
-	return slices.ContainsFunc(versions, func(v version) bool { return bytes.IndexByte(v.content, 0) >= 0 })
+	return folders
 }

@@ -1,10 +1,10 @@
-// Package worktree gives a child its own checkout, and finds a child's changes.
+// Package old gives a child its own checkout, and finds a child's changes.
 //
 // A child can make git run any command in a repository that it may write. So
 // git touches a child's files only through the confined launcher, and what it
 // prints there is not trusted. On the caller's repository, which may be another
 // child's, only commands run that execute nothing the repository names.
-package worktree
+package old
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package worktree
+package old
 
 import (
 	"time"

@@ -1,0 +1,153 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"legate/internal/api"
+)
+
+// progress is a folder now, and how it differs from the base.
+type progress struct {
+	snapshot
+	changes []change
+}
+
+// since compares a folder with the checkout's base. A file counts as deleted
+// only if it is gone from the disk, and not by a sparse checkout. It needs the folder's lock.
+func (op *operation) since(ctx context.Context, f folder) (p progress, err error) {
+	if p.snapshot, err = f.snapshot(ctx, dropIgnored); err != nil {
+		return p, err
+	}
+	if p.changes, err = op.store.diff(ctx, op.Base, p.Tree); err != nil || !slices.ContainsFunc(p.changes, func(c change) bool { return c.After.absent() }) {
+		return p, err
+	}
+	d, err := openDisk(f.root, op.store)
+	if err != nil {
+		return p, err
+	}
+	defer d.close()
+	skipped, err := skippedIn(ctx, f.repo)
+	if err != nil {
+		return p, err
+	}
+	return op.correct(p, func(c change) (change, error) {
+		if !c.After.absent() {
+			return c, nil
+		}
+		now, err := d.read(c.Path, c.Before)
+		if c.After = now; err != nil || now.absent() && skipped[c.Path] {
+			c.After = c.Before
+		}
+		return c, nil
+	})
+}
+
+// correct passes each change through fix, and makes the tree agree.
+func (op *operation) correct(p progress, fix func(change) (change, error)) (_ progress, err error) {
+	var kept, corrected []change
+	for _, c := range p.changes {
+		fixed, err := fix(c)
+		if err != nil {
+			return p, err
+		}
+		if fixed.After != c.After {
+			corrected = append(corrected, fixed)
+		}
+		if fixed.Before != fixed.After {
+			kept = append(kept, fixed)
+		}
+	}
+	if p.changes = kept; len(corrected) > 0 {
+		p.Tree, err = op.store.overlay(p.Tree, corrected)
+	}
+	return p, err
+}
+
+// skippedIn returns the paths that a repository leaves out because it is sparse.
+func skippedIn(ctx context.Context, repo *repository) (map[string]bool, error) {
+	if repo == nil || !exists(filepath.Join(repo.gitDir, "info", "sparse-checkout")) {
+		return nil, nil
+	}
+	index, err := repo.readIndex(ctx)
+	if exitCode(err) == gitRefused {
+		err = nil
+	}
+	return setOf(index.skipped), err
+}
+
+// current returns the child's work in its checkout, committed or not.
+func (op *operation) current(ctx context.Context) (progress, error) {
+	if err := op.needCheckout(); err != nil {
+		return progress{}, err
+	}
+	defer op.depot.folders.lock(op.Path)()
+	return op.currentLocked(ctx)
+}
+
+func (op *operation) currentLocked(ctx context.Context) (progress, error) {
+	p, err := op.since(ctx, op.checkoutFolder())
+	if err != nil || !op.Sparse || len(p.changes) == 0 {
+		return p, err
+	}
+	// A file that appears when the child widens a sparse checkout is not new.
+	skipped, err := op.skipped()
+	if err != nil {
+		return p, err
+	}
+	convert := op.converter()
+	return op.correct(p, func(c change) (change, error) {
+		if !c.Before.absent() || !skipped[c.Path] {
+			return c, nil
+		}
+		original, err := op.store.lookup(op.Head, c.Path)
+		if err == nil && original != c.After {
+			original, err = convert.toDisk(ctx, c.Path, original)
+		}
+		if original == c.After {
+			return change{Path: c.Path}, err
+		}
+		c.Before = original
+		return c, err
+	})
+}
+
+// identity names a list of changes by their paths and content.
+func identity(changes []change) string {
+	sum := sha256.New()
+	for _, c := range changes {
+		_, _ = fmt.Fprintln(sum, len(c.Path), c.Path, c.Before, c.After) // a hash takes every write
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
+}
+
+func checkExpected(expected string, changes []change) error {
+	if expected != "" && expected != identity(changes) {
+		return api.Errorf(api.Conflict, "nothing was applied, since the child's changes are no longer those of the diff %s: look at the diff again", expected)
+	}
+	return nil
+}
+
+// TreeID returns the same id twice exactly when all the files that git does not
+// ignore are the same. It is "" where no snapshot can be taken.
+func (w Work) TreeID(ctx context.Context, a Access) (string, error) {
+	return operate(ctx, w, a, func(op *operation) (string, error) {
+		if !op.inPlace() {
+			p, err := op.current(ctx)
+			return p.Tree, err
+		}
+		turns, err := op.turns()
+		if err != nil || len(turns) == 0 || turns[len(turns)-1].Inexact != "" {
+			return "", err
+		}
+		defer op.depot.folders.lock(op.Source)()
+		taken, err := op.watchedFolder(&turns[len(turns)-1]).snapshot(ctx, keepIgnored)
+		if err != nil || len(taken.Unsaved) == 0 {
+			return taken.Tree, err
+		}
+		return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, taken.Tree, taken.Unsaved))), nil // fmt sorts a map
+	})
+}

@@ -1,0 +1,234 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"legate/internal/api"
+	"legate/internal/files"
+)
+
+// Create makes a checkout at path, which must not exist, of the repository that
+// holds dir. It starts from the user's files as they are, or else from the ref
+// from. The checkout is a repository of its own, so that committing needs no write outside it.
+func (d *Depot) Create(ctx context.Context, a Access, id, dir, path, from string) (Info, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return Info{}, err
+	}
+	repo, ok := findRepository(files.RepoRoot(dir), a.Env)
+	if !ok {
+		return Info{}, api.Errorf(api.InvalidInput, "a worktree needs a git repository, and %s is not in one: run `git init` there, or leave out the worktree", dir)
+	}
+	if err := d.checkRoot(repo.dir); err != nil {
+		return Info{}, err
+	}
+	s, err := readSeed(ctx, repo)
+	if err != nil {
+		return Info{}, api.AsError(err, api.InvalidInput)
+	}
+	inside, _ := filepath.Rel(repo.dir, dir) // the root is above dir
+	fresh := state{Source: repo.dir, Excludes: s.excludes, Known: s.refs.all(), Filtered: len(s.config.names("filter")) > 0}
+	if from != "" {
+		if fresh.From, s.refs.Head, err = resolveStart(ctx, repo, s.refs, from); err != nil {
+			return Info{}, err
+		}
+		fresh.FromTip = s.refs.commit()
+		fresh.Known = append(fresh.Known, fresh.FromTip)
+	}
+	fresh.Head = s.refs.commit()
+	return d.build(a, id, fresh, path, inside, repo.dir, s.config.format(), func(op *operation) error {
+		if err := op.link(repo.common, true); err != nil {
+			return err
+		}
+		fill := op.copyFiles
+		if from != "" {
+			fill = op.checkOutHead
+		}
+		if err := fill(ctx, repo, s); err != nil {
+			return err
+		}
+		return op.include(ctx, repo)
+	})
+}
+
+// build records a checkout before fill makes it, so that a crash leaves nothing that Sweep cannot find.
+func (d *Depot) build(a Access, id string, fresh state, path, inside, key, format string, fill func(*operation) error) (Info, error) {
+	w := d.Work(id)
+	if exists(path) || exists(d.statePath(id)) {
+		return Info{}, fmt.Errorf("child %s already has a worktree, or %s exists", id, path)
+	}
+	fresh.Path = files.Resolve(path)
+	fresh.Dir, fresh.Unfinished = filepath.Join(fresh.Path, inside), true
+	err := func() error {
+		defer d.children.lock(id)()
+		op, err := w.begin(a, fresh, key, format)
+		if err != nil {
+			return err
+		}
+		defer op.store.close()
+		if err := cmp.Or(os.MkdirAll(op.Path, 0o700), d.step()); err != nil {
+			return err
+		}
+		if err := fill(op); err != nil {
+			return err
+		}
+		if err := op.makeFolders(inside); err != nil {
+			return err
+		}
+		op.Unfinished, op.Untouched = false, true
+		op.Origins = []origin{{Head: op.Head, Drafts: []draft{{Files: op.Base}}}}
+		return op.save(synced)
+	}()
+	if err != nil {
+		_ = d.Forget(id) // Sweep tries again
+		return Info{}, err
+	}
+	return w.Info()
+}
+
+func (op *operation) makeFolders(names ...string) error {
+	root, err := os.OpenRoot(op.Path)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		err = cmp.Or(err, root.MkdirAll(name, 0o777))
+	}
+	return errors.Join(err, root.Close())
+}
+
+// resolveStart returns the full name of a ref, or else its commit, and what HEAD should be for it.
+func resolveStart(ctx context.Context, repo repository, all refs, from string) (name, head string, err error) {
+	commit, err := repo.commit(ctx, from)
+	if commit != "" {
+		name, _ = repo.line(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", from) // empty for what is no ref
+	} else {
+		// As `git switch` does, take a branch that only one remote has.
+		var found []string
+		for ref := range all.Tips {
+			if rest, ok := strings.CutPrefix(ref, remotePrefix); ok && strings.HasSuffix(rest, "/"+from) && strings.Count(rest, "/") == strings.Count(from, "/")+1 {
+				found = append(found, ref)
+			}
+		}
+		if len(found) != 1 {
+			if errors.Is(err, errNoGit) {
+				return "", "", err
+			}
+			return "", "", api.Errorf(api.InvalidInput, "%q names no single branch or commit in %s: fetch it first, or see `git branch --all`", from, repo.dir)
+		}
+		name, commit = found[0], all.Tips[found[0]]
+	}
+	switch {
+	case all.Tips[name] == "":
+		return commit, commit, nil
+	case strings.HasPrefix(name, branchPrefix):
+		return name, name, nil
+	}
+	return name, commit, nil
+}
+
+// userFolder takes whole snapshots of the user's files.
+func (op *operation) userFolder(repo repository, excludes string) folder {
+	return folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.whole"), excludes: excludes, repo: &repo}
+}
+
+func (op *operation) checkoutFolder() folder {
+	f := folder{store: op.store, root: op.Path, index: op.file("index"), excludes: op.Excludes, never: setOf(op.Included)}
+	if repo, ok := op.own(""); ok {
+		f.repo = &repo
+	}
+	return f
+}
+
+// copyFiles fills the checkout with the user's files, in which their uncommitted work shows as such.
+func (op *operation) copyFiles(ctx context.Context, repo repository, s seed) error {
+	var index indexed
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		index, err = repo.readIndex(ctx)
+		return err
+	})
+	unlock := op.depot.folders.lock(op.Source)
+	taken, err := op.userFolder(repo, s.excludes).snapshot(ctx, dropIgnored)
+	unlock()
+	if err := cmp.Or(err, reading.Wait()); err != nil {
+		return err
+	}
+	if len(taken.Unsaved) > 0 {
+		return api.Errorf(api.PermissionDenied, "these files cannot be read: %s. Make them readable, or have git ignore them", listed(keysOf(taken.Unsaved)))
+	}
+	s.skipped = index.skipped
+	if err := op.unpack(ctx, taken, s); err != nil {
+		return err
+	}
+	return op.plantSubmodules(ctx, "", index.submodules)
+}
+
+// unpack writes a snapshot's files, and gives them a repository.
+func (op *operation) unpack(ctx context.Context, taken snapshot, s seed) error {
+	op.Base = taken.Tree
+	f := op.checkoutFolder()
+	if err := f.git().set("checkout.workers", "0").run(ctx, "read-tree", "--reset", "-u", op.Base); err != nil {
+		return err
+	}
+	look := newLooker(op.Path)
+	for name, perm := range taken.Perms {
+		if look.stamp(name).Mode.IsRegular() {
+			_ = os.Chmod(filepath.Join(op.Path, name), perm) // the checkout as a whole is private
+		}
+	}
+	first := memo{Last: snapshot{Tree: op.Base, Inner: taken.Inner}, Index: stampOf(f.index), Excludes: f.excludes}
+	if err := cmp.Or(save(f.index+".memo", &first, unsynced), op.plant("", s), op.plantIndex(ctx, "", s, f.index)); err != nil {
+		return err
+	}
+	return op.recordSkipped(s.skipped)
+}
+
+// checkOutHead fills the checkout from a commit. The child's git does it, since filters may run.
+func (op *operation) checkOutHead(ctx context.Context, _ repository, s seed) error {
+	if err := op.plant("", s); err != nil {
+		return err
+	}
+	own, _ := op.own("")
+	if err := own.with(mayFetch, "GIT_LFS_SKIP_DOWNLOAD_ERRORS=1").set("checkout.workers", "0").run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", op.Head); err != nil {
+		return err
+	}
+	taken, err := op.checkoutFolder().snapshot(ctx, dropIgnored)
+	if op.Base = taken.Tree; err != nil || !s.config.isTrue("core.sparsecheckout") {
+		return err
+	}
+	index, err := own.readIndex(ctx)
+	return cmp.Or(err, op.recordSkipped(index.skipped))
+}
+
+// recordSkipped remembers the files that the checkout lacks because it is sparse.
+func (op *operation) recordSkipped(skipped []string) error {
+	var missing []string
+	look := newLooker(op.Path)
+	for _, name := range skipped {
+		if look.stamp(name).missing() {
+			missing = append(missing, name)
+		}
+	}
+	if op.Sparse = len(missing) > 0; !op.Sparse {
+		return nil
+	}
+	return save(op.file("skipped"), missing, unsynced)
+}
+
+func (op *operation) skipped() (map[string]bool, error) {
+	if !op.Sparse {
+		return nil, nil
+	}
+	var names []string
+	err := load(op.file("skipped"), &names)
+	return setOf(names), err
+}

@@ -1,0 +1,269 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"legate/internal/api"
+	"legate/internal/files"
+)
+
+// journal describes a write before it begins. Whoever finds one runs it again,
+// so every step can be repeated. Storing Next is the point after which it is not rolled back.
+type journal struct {
+	Root   string
+	RootID fileID
+	// Keep is the child's folder, which stays even if it is emptied.
+	Keep    string
+	Staging string
+	Edits   []change
+	// Refs and Index are changed after the files, with Reason in the reflog.
+	Refs   []RefChange
+	Index  indexMove
+	Reason string
+	Next   state
+	// Staged is set once every new version is in the staging folder, and Back once the write has failed.
+	Staged, Back bool
+}
+
+// indexMove makes the user's index follow HEAD, and keeps what they staged.
+type indexMove struct {
+	// From and To are commits, or "" before the first.
+	From, To string
+	// Staged are entries to replace first.
+	Staged []change
+}
+
+// write carries out a journal, all or none, and makes j.Next the child's state.
+// The caller holds the lock of the folder.
+func (op *operation) write(ctx context.Context, d disk, j *journal) (notes []string, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	j.Root, j.Staging, j.Next.Serial = d.root.Name(), d.stagingFor(j.Edits), op.Serial+1
+	j.RootID = stampOf(j.Root).File
+	if inside, err := filepath.Rel(op.root(), op.Dir); err == nil {
+		j.Keep = filepath.ToSlash(inside)
+	}
+	if err = op.markWritten(j.Root, pathsOf(j.Edits)); err == nil {
+		err = op.saveJournal(j)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed: %w", err)
+	}
+	return op.runJournal(context.WithoutCancel(ctx), d, j, false)
+}
+
+func (op *operation) saveJournal(j *journal) error {
+	if err := op.depot.step(); err != nil {
+		return err
+	}
+	return save(op.depot.journalPath(op.id), j, synced)
+}
+
+// finishJournal runs the journal that a crash or a full disk left, if there is one.
+func (op *operation) finishJournal(ctx context.Context) error {
+	var j journal
+	if err := load(op.depot.journalPath(op.id), &j); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if j.Root = findFolder(j.Root, j.RootID, ""); j.Root == "" {
+		return os.Remove(op.depot.journalPath(op.id)) // the work still counts as not written
+	}
+	defer op.depot.folders.lock(j.Root)()
+	d, err := openDisk(j.Root, op.store)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	if _, err = op.runJournal(context.WithoutCancel(ctx), d, &j, true); !exists(op.depot.journalPath(op.id)) {
+		return nil // it was finished, or rolled back
+	}
+	return err
+}
+
+func (op *operation) runJournal(ctx context.Context, d disk, j *journal, resumed bool) (notes []string, err error) {
+	w := &writer{disk: d, journal: j, step: op.depot.step, swapped: map[int]bool{}}
+	if _, err := d.root.Lstat(j.Staging); err != nil && j.Staged {
+		w.blind, j.Staged = true, false
+	}
+	var cause error
+	if op.Serial != j.Next.Serial && !j.Back {
+		if cause = op.advance(ctx, w, resumed && j.Staged); cause != nil {
+			j.Back = true
+			_ = op.saveJournal(j) // without it, a crash in the rollback leads to another try at the write
+		}
+	}
+	if j.Back {
+		if err := op.retreat(ctx, w); err != nil {
+			return nil, unfinishedError(j, cmp.Or(cause, err))
+		}
+	}
+	if err = op.depot.step(); err == nil {
+		err = w.sweep(ctx)
+	}
+	if err == nil {
+		err = os.Remove(op.depot.journalPath(op.id))
+	}
+	if err != nil && resumed { // the first time, the files are right and only the tidying is left
+		return nil, unfinishedError(j, err)
+	}
+	if raced, ok := errors.AsType[*racedError](cause); ok {
+		return w.notes, api.Errorf(api.Conflict, "nothing was changed, since %s was saved meanwhile, on the same lines: try again", raced.path)
+	} else if cause != nil {
+		return w.notes, fmt.Errorf("nothing was changed, since %w", cause)
+	}
+	return w.notes, nil
+}
+
+func unfinishedError(j *journal, cause error) error {
+	return fmt.Errorf("the write to %s is unfinished, and the next command on this child finishes it: %w", j.Root, cause)
+}
+
+func (op *operation) advance(ctx context.Context, w *writer, resumed bool) error {
+	if len(w.Edits) > 0 && !w.Staged {
+		if err := w.stageAll(); err != nil {
+			return err
+		}
+		staged := *w.journal
+		staged.Staged = true
+		if err := op.saveJournal(&staged); err != nil {
+			return err
+		}
+		w.Staged = true
+	}
+	if err := w.forward(ctx, resumed); err != nil {
+		return err
+	}
+	if err := op.moveRefs(ctx, w.journal); err != nil {
+		return err
+	}
+	before := op.state
+	op.state = w.Next
+	if err := op.save(synced); err != nil {
+		op.state = before
+		return err
+	}
+	return nil
+}
+
+func (op *operation) retreat(ctx context.Context, w *writer) error {
+	if repo, ok := findRepository(w.Root, op.Env); ok && len(w.Refs) > 0 {
+		now, err := repo.refs(ctx)
+		if err != nil {
+			return err
+		}
+		var back []RefChange
+		for _, c := range slices.Backward(w.Refs) {
+			if now.at(c.Name) == c.New {
+				back = append(back, c.reversed())
+			}
+		}
+		if err := repo.changeRefs(ctx, back, w.Reason); err != nil {
+			return err
+		}
+		if now.commit() == w.Index.To {
+			_ = op.moveIndex(ctx, repo, indexMove{From: w.Index.To, To: w.Index.From}) // if it is locked, it never moved
+		}
+	}
+	return w.back(ctx)
+}
+
+func (op *operation) moveRefs(ctx context.Context, j *journal) error {
+	if len(j.Refs) == 0 && len(j.Index.Staged) == 0 {
+		return nil
+	}
+	repo, _ := findRepository(j.Root, op.Env)
+	if err := op.depot.step(); err != nil {
+		return err
+	}
+	if err := repo.changeRefs(ctx, j.Refs, j.Reason); err != nil {
+		return err
+	}
+	if err := op.depot.step(); err != nil {
+		return err
+	}
+	err := op.moveIndex(ctx, repo, j.Index)
+	// An editor's `git status` holds the index for a moment.
+	for wait := 20 * time.Millisecond; err != nil && wait < time.Second && strings.Contains(err.Error(), "index.lock"); wait *= 2 {
+		time.Sleep(wait)
+		err = op.moveIndex(ctx, repo, j.Index)
+	}
+	return err
+}
+
+func (op *operation) moveIndex(ctx context.Context, repo repository, move indexMove) error {
+	if len(move.Staged) == 0 && move.From == move.To {
+		return nil
+	}
+	g, err := repo.withoutFilters(ctx)
+	if err != nil {
+		return err
+	}
+	if len(move.Staged) > 0 {
+		var entries []string
+		for _, c := range move.Staged {
+			entries = append(entries, fmt.Sprintf("%s %s\t%s", cmp.Or(c.After.Mode, "0"), cmp.Or(c.After.ID, op.store.emptyTree()), c.Path))
+		}
+		if err := g.readingPaths(entries).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+			return err
+		}
+	}
+	if move.From == move.To {
+		return nil
+	}
+	return g.run(ctx, "read-tree", "-i", "-m", "--no-recurse-submodules", cmp.Or(move.From, op.store.emptyTree()), cmp.Or(move.To, op.store.emptyTree()))
+}
+
+// planIndex checks that the index can follow HEAD from one commit to another.
+// Entries for which replace is true take the new commit's version, whatever is staged.
+func (op *operation) planIndex(ctx context.Context, repo repository, from, to string, replace func(staged change) bool) (indexMove, error) {
+	move := indexMove{From: from, To: to}
+	raw, err := repo.output(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--no-abbrev", cmp.Or(from, op.store.emptyTree()), "--")
+	if err != nil {
+		return move, err
+	}
+	staged, err := parseChanges(string(raw))
+	if err != nil {
+		return move, err
+	}
+	var blocked []string
+	for _, c := range staged {
+		wanted := c.Before
+		if from != to {
+			wanted, err = op.store.lookup(to, c.Path)
+		}
+		switch {
+		case err != nil:
+			return move, err
+		case replace(c):
+			move.Staged = append(move.Staged, change{Path: c.Path, After: wanted})
+		case wanted != c.Before && wanted != c.After:
+			blocked = append(blocked, c.Path)
+		}
+	}
+	if len(blocked) > 0 {
+		return move, api.Errorf(api.Conflict, "nothing was changed, since these files have staged changes in %s: %s. Commit or unstage those first", repo.dir, listed(blocked))
+	}
+	return move, nil
+}
+
+// checkBound refuses changes outside the caller's folder.
+func (op *operation) checkBound(changes []change) error {
+	for _, c := range changes {
+		if op.Bound != "" && !files.Inside(filepath.Join(op.Source, c.Path), op.Bound) {
+			return api.Errorf(api.PermissionDenied, "the child changed %s, which is outside %s: have it undo that, or ask the user to give this command", c.Path, op.Bound)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// window is the part of a turn during which another child worked in the same
+// folder. From and To are trees. If empty, they are the turn's own start and end.
+type window struct{ From, To string }
+
+// aliveInterval is how often an open turn notes that its process still lives.
+const aliveInterval = 2 * time.Second
+
+// runningTurns knows the open turns of this process, by their child's id.
+type runningTurns struct {
+	mu    sync.Mutex
+	turns map[string]*runningTurn
+}
+
+type runningTurn struct {
+	id, root, store string
+	// record is the path of its record, and key names it in those of others.
+	record, key string
+	lineage     []string
+	alive       *time.Timer
+}
+
+func (r *runningTurns) add(t *runningTurn, aliveFile string) {
+	r.forget(t.id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.turns == nil {
+		r.turns = map[string]*runningTurn{}
+	}
+	r.turns[t.id] = t
+	t.alive = time.AfterFunc(aliveInterval, func() {
+		_ = os.Chtimes(aliveFile, time.Now(), time.Now()) // at worst, less is undone after a crash
+		if r.mu.Lock(); r.turns[t.id] == t {
+			t.alive.Reset(aliveInterval)
+		}
+		r.mu.Unlock()
+	})
+}
+
+func (r *runningTurns) get(id string) *runningTurn {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.turns[id]
+}
+
+func (r *runningTurns) forget(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.turns[id]; t != nil {
+		t.alive.Stop()
+		delete(r.turns, id)
+	}
+}
+
+func (r *runningTurns) stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.turns {
+		t.alive.Stop()
+	}
+	r.turns = nil
+}
+
+// others returns the turns in a folder that are neither this child's, an ancestor's nor a descendant's.
+func (r *runningTurns) others(root, id string, lineage []string) (others []*runningTurn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.turns {
+		if t.root == root && t.id != id && !slices.Contains(lineage, t.id) && !slices.Contains(t.lineage, id) {
+			others = append(others, t)
+		}
+	}
+	return others
+}
+
+// amend changes the record of an open turn. It needs the folder's lock.
+func (t *runningTurn) amend(change func(*opening)) error {
+	var record turn
+	if err := load(t.record, &record); err != nil || record.Ended {
+		return nil // it has been forgotten
+	}
+	if record.Opening.Overlaps == nil {
+		record.Opening.Overlaps = map[string]window{}
+	}
+	change(&record.Opening)
+	return save(t.record, &record, unsynced)
+}
+
+// treeIn returns a tree of this child's store, or "" if the other turn uses another.
+func (op *operation) treeIn(other *runningTurn, tree string) string {
+	if other.store != op.Store {
+		return ""
+	}
+	return tree
+}
+
+// enter stores an open turn, and notes where it overlaps with others. It needs the folder's lock.
+func (op *operation) enter(t *turn, lineage []string) error {
+	self := &runningTurn{id: op.id, root: op.root(), store: op.Store, record: op.turnPath(t.Step.Turn), key: op.id + " " + t.key(), lineage: lineage}
+	for _, other := range op.depot.running.others(self.root, op.id, lineage) {
+		if t.Opening.Overlaps == nil {
+			t.Opening.Overlaps = map[string]window{}
+		}
+		t.Opening.Overlaps[other.key] = window{}
+		if err := other.amend(func(o *opening) { o.Overlaps[self.key] = window{From: op.treeIn(other, t.Before)} }); err != nil {
+			return err
+		}
+	}
+	alive := op.file("alive")
+	if err := os.WriteFile(alive, nil, 0o600); err != nil {
+		return err
+	}
+	t.Started = cmp.Or(t.Started, stampOf(alive).Changed)
+	if err := save(self.record, t, unsynced); err != nil {
+		return err
+	}
+	op.depot.running.add(self, alive)
+	return nil
+}
+
+// leave closes this turn's window in the others. It needs the folder's lock.
+func (op *operation) leave(t *turn, idle bool) {
+	self := op.depot.running.get(op.id)
+	if self == nil || self.record != op.turnPath(t.Step.Turn) {
+		return
+	}
+	op.depot.running.forget(op.id)
+	for _, other := range op.depot.running.others(self.root, op.id, self.lineage) {
+		_ = other.amend(func(o *opening) { // a window that stays open only makes undo skip more
+			if o.Overlaps[self.key] = (window{o.Overlaps[self.key].From, op.treeIn(other, t.After)}); idle {
+				delete(o.Overlaps, self.key)
+			}
+		})
+	}
+}
+
+// markWritten tells the turns that run in a folder of files that are not their work. It needs the folder's lock.
+func (op *operation) markWritten(root string, paths []string) error {
+	for _, other := range op.depot.running.others(root, op.id, op.Lineage) {
+		if err := other.amend(func(o *opening) { o.Written = sorted(o.Written, paths) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sharedIn returns the files of a measured turn that someone else may have changed.
+func (op *operation) sharedIn(ctx context.Context, t *turn) ([]string, error) {
+	shared := slices.Clone(t.Opening.Written)
+	for _, w := range t.Opening.Overlaps {
+		changes, err := op.store.diff(ctx, cmp.Or(w.From, t.Before), cmp.Or(w.To, t.After))
+		if err != nil {
+			return nil, err
+		}
+		shared = slices.Concat(shared, pathsOf(changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
+	}
+	changed := setOf(t.Files)
+	return slices.DeleteFunc(sorted(shared), func(name string) bool { return !changed[name] }), nil
+}
+
+// diedAt returns, for a turn in place that a crash cut short, a time by which
+// the child had stopped. It is zero for any other.
+func (op *operation) diedAt(t *turn) time.Time {
+	if running := op.depot.running.get(op.id); !op.inPlace() || running != nil && running.record == op.turnPath(t.Step.Turn) {
+		return time.Time{}
+	}
+	// The keeper takes up to five seconds to end a tree.
+	return time.Unix(0, stampOf(op.file("alive")).Modified).Add(aliveInterval + 5*time.Second)
+}

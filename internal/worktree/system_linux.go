@@ -1,0 +1,23 @@
+package worktree
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func renameAt(fromDir *os.File, from string, toDir *os.File, to string, exchange bool) error {
+	flags := uint(unix.RENAME_NOREPLACE)
+	if exchange {
+		flags = unix.RENAME_EXCHANGE
+	}
+	return unix.Renameat2(int(fromDir.Fd()), from, int(toDir.Fd()), to, flags)
+}
+
+func birthTime(path string) int64 {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
+}

@@ -1,0 +1,282 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"legate/internal/api"
+	"legate/internal/files"
+)
+
+// Turn is a turn that may change files.
+type Turn struct {
+	Number int
+	// Dir is the child's folder. Without a checkout, the child works there in place.
+	Dir string
+	// Lineage holds the ids of its ancestors. To work during their turns is no overlap.
+	Lineage []string
+}
+
+// Changed is what changed during a turn.
+type Changed struct {
+	// Root is the folder at which the paths start.
+	Root string
+	// Files has each file that differs. Of an ignored folder it has only those
+	// that a tool call wrote, or the folder with a slash if that is gone.
+	Files []string
+	// Shared are those of Files that changed while another child worked there.
+	Shared []string
+	// Refs are set for a child in place.
+	Refs []RefChange
+	// Inexact, if set, says why Files comes from file times and the turn cannot be undone.
+	Inexact string
+}
+
+// turn is the stored record of a turn. The folder's lock covers it while it is open.
+type turn struct {
+	// Started is by the clock of file times, in Unix nanoseconds.
+	Started  int64
+	Ended    bool
+	Inexact  string
+	Excludes string
+	// InRepository is set if the folder was a usable repository at the start.
+	InRepository bool
+	Opening      opening
+
+	// Before and After are trees, and HeadBefore and HeadAfter commits.
+	Before, After         string
+	HeadBefore, HeadAfter string
+	// Commits are those that the child made in place.
+	Commits []string
+	Files   []string
+	Step    step
+}
+
+// opening is the part of a turn's record that is dropped at its end.
+type opening struct {
+	Snapshot snapshot
+	Ignored  ignoredSet
+	Refs     refs
+	// Overlaps has a window for each turn of another child in the same folder.
+	Overlaps map[string]window
+	// Written are the files that an apply or undo of another child wrote meanwhile.
+	Written []string
+}
+
+func (t turn) key() string { return "turn " + strconv.Itoa(t.Step.Turn) + ":" }
+
+const turnPrefix = "turn-"
+
+func (op *operation) turnPath(number int) string { return op.file(turnPrefix + strconv.Itoa(number)) }
+
+func (op *operation) turnNumbers() (numbers []int) {
+	for _, name := range namesIn(op.depot.childDir(op.id)) {
+		if number, err := strconv.Atoi(strings.TrimPrefix(name, turnPrefix)); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+func (op *operation) lastTurn() int { return slices.Max(append(op.turnNumbers(), 0)) }
+
+// turns returns the records in order.
+func (op *operation) turns() ([]turn, error) {
+	numbers := op.turnNumbers()
+	turns := make([]turn, len(numbers))
+	for i, number := range numbers {
+		if err := load(op.turnPath(number), &turns[i]); err != nil {
+			return nil, err
+		}
+	}
+	return turns, nil
+}
+
+// turnsUpToNow is turns, in which one that has not ended has its changes so far.
+func (op *operation) turnsUpToNow(ctx context.Context) ([]turn, error) {
+	turns, err := op.turns()
+	for i := range turns {
+		if !turns[i].Ended && !op.discarded() {
+			unlock := op.depot.folders.lock(op.root())
+			err = cmp.Or(err, op.measure(ctx, &turns[i], nil))
+			unlock()
+		}
+	}
+	return turns, err
+}
+
+// BeginTurn takes a snapshot, and must return before the agent gets its message.
+// A second call for the same turn keeps the first. Where no snapshot is possible
+// it succeeds, and the turn's changes will come from file times.
+func (w Work) BeginTurn(ctx context.Context, a Access, t Turn) error {
+	if err := w.watch(ctx, a, t); err != nil {
+		return err
+	}
+	_, err := operate(ctx, w, a, func(op *operation) (struct{}, error) { return struct{}{}, op.beginTurn(ctx, t) })
+	return err
+}
+
+// watch records a child that has no checkout.
+func (w Work) watch(ctx context.Context, a Access, t Turn) error {
+	defer w.depot.children.lock(w.id)()
+	if exists(w.depot.statePath(w.id)) {
+		return nil
+	}
+	fresh := state{Dir: files.Resolve(t.Dir), Lineage: t.Lineage}
+	fresh.Source = files.RepoRoot(fresh.Dir)
+	repo, ok := findRepository(fresh.Source, a.Env)
+	if fresh.Source != fresh.Dir && (!ok || w.depot.checkRoot(fresh.Source) != nil || repo.run(ctx, "check-ignore", "--quiet", "--", fresh.Dir) == nil) {
+		fresh.Source, ok = fresh.Dir, false // the folder stands by itself
+	}
+	var config settings
+	if ok && strings.Contains(strings.ToLower(readFile(repo.common, "config")), "sha256") {
+		config, _ = repo.settings(ctx) // a broken repository counts as a plain folder
+	}
+	_, err := w.begin(a, fresh, fresh.Source, config.format())
+	return err
+}
+
+func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
+	if op.inPlace() {
+		err = op.locate(ctx, "")
+	} else {
+		err = op.needCheckout()
+	}
+	if err != nil {
+		return err
+	}
+	defer op.depot.folders.lock(op.root())()
+	var t turn
+	if load(op.turnPath(begun.Number), &t) == nil {
+		if t.Ended {
+			return nil
+		}
+		return op.enter(&t, begun.Lineage)
+	}
+	t.Step.Turn = begun.Number
+	if op.inPlace() {
+		err = op.openInPlace(ctx, &t)
+	} else {
+		err = op.openInCheckout(ctx, &t, begun.Lineage)
+	}
+	if errors.Is(err, errTooLarge) || errors.Is(err, errNoGit) || op.inPlace() && (api.Is(err, api.PermissionDenied) || api.Is(err, api.LimitExceeded)) {
+		t.Inexact, t.Opening = err.Error(), opening{}
+	} else if err != nil {
+		return err
+	}
+	t.Before, t.HeadBefore = t.Opening.Snapshot.Tree, t.Opening.Refs.commit()
+	return op.enter(&t, begun.Lineage)
+}
+
+func (op *operation) openInCheckout(ctx context.Context, t *turn, lineage []string) (err error) {
+	untouched := op.Untouched
+	t.Opening.Snapshot, t.Opening.Ignored, err = op.checkoutFolder().survey(ctx, func() (snapshot, error) {
+		if untouched {
+			return snapshot{Tree: op.Base}, nil // git would read every file, since all are new
+		}
+		p, err := op.currentLocked(ctx)
+		return p.snapshot, err
+	})
+	if err != nil || !untouched && slices.Equal(op.Lineage, lineage) {
+		return err
+	}
+	op.Untouched, op.Lineage = false, lineage
+	return op.save(synced)
+}
+
+func (op *operation) openInPlace(ctx context.Context, t *turn) (err error) {
+	if err := op.depot.checkRoot(op.Source); err != nil {
+		return api.Errorf(api.PermissionDenied, "%s holds the home folder or legate's state, of which no snapshot is taken", op.Source)
+	}
+	repo, ok := findRepository(op.Source, op.Env)
+	var reading errgroup.Group
+	if t.Excludes = plainExcludes; ok {
+		reading.Go(func() error {
+			found, err := repo.refs(ctx)
+			if err != nil || found.commit() != "" && formatOf(found.commit()) != op.store.format() {
+				return nil // the files can be undone all the same
+			}
+			t.Opening.Refs = found
+			return op.link(repo.common, false) // a deleted branch then outlasts a gc
+		})
+		if config, err := repo.settings(ctx); err == nil {
+			t.InRepository, t.Excludes = true, repo.excludes(config)
+		}
+	}
+	f := op.watchedFolder(t)
+	if !exists(f.index) {
+		_ = reading.Wait() // with the objects linked, the first snapshot stores only what is uncommitted
+	}
+	t.Opening.Snapshot, t.Opening.Ignored, err = f.survey(ctx, func() (snapshot, error) { return f.snapshot(ctx, dropIgnored) })
+	if err := cmp.Or(err, reading.Wait()); err != nil {
+		return err
+	}
+	d, err := openDisk(op.Source, op.store)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	return f.saveIgnored(d, t.Opening.Ignored)
+}
+
+// watchedFolder takes the snapshots of a child in place, by the rules that held when a turn began.
+func (op *operation) watchedFolder(t *turn) folder {
+	f := folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.bounded"), excludes: t.Excludes, bounded: true}
+	if repo, ok := findRepository(op.Source, op.Env); ok && t.InRepository {
+		f.repo = &repo
+	}
+	return f
+}
+
+// EndTurn returns what changed since BeginTurn, and the same if it is called
+// again. It also ends a turn that a crash cut short. idle says that the child
+// used no tool, so that nothing is its work. written are the absolute paths that its tool calls wrote.
+func (w Work) EndTurn(ctx context.Context, a Access, number int, idle bool, written []string) (Changed, error) {
+	return w.withTurn(ctx, a, number, func(op *operation, t *turn) error {
+		defer func() { op.leave(t, idle) }()
+		if idle {
+			t.After, t.HeadAfter = t.Before, t.HeadBefore
+		} else if err := op.measure(ctx, t, written); err != nil {
+			return err
+		}
+		t.Ended, t.Opening = true, opening{}
+		return save(op.turnPath(number), t, durability(len(t.Files)+len(t.Step.Refs) > 0))
+	})
+}
+
+// SoFar is EndTurn, but leaves the turn open.
+func (w Work) SoFar(ctx context.Context, a Access, number int) (Changed, error) {
+	return w.withTurn(ctx, a, number, func(op *operation, t *turn) error { return op.measure(ctx, t, nil) })
+}
+
+// withTurn calls ifOpen, with the folder's lock, on a turn that has not ended.
+func (w Work) withTurn(ctx context.Context, a Access, number int, ifOpen func(*operation, *turn) error) (Changed, error) {
+	return operate(ctx, w, a, func(op *operation) (Changed, error) {
+		if op.inPlace() {
+			_ = op.locate(ctx, "") // a folder that is gone fails below
+		}
+		defer op.depot.folders.lock(op.root())()
+		var t turn
+		err := load(op.turnPath(number), &t)
+		if errors.Is(err, fs.ErrNotExist) {
+			return Changed{}, api.Errorf(api.InvalidInput, "turn %d of child %s began without a snapshot", number, op.id)
+		}
+		if err == nil && !t.Ended {
+			err = ifOpen(op, &t)
+		}
+		shared := setOf(t.Step.Shared)
+		return Changed{
+			Root: op.root(), Files: t.Files, Refs: t.Step.Refs, Inexact: t.Inexact,
+			Shared: slices.DeleteFunc(slices.Clone(t.Files), func(name string) bool { return !shared[name] }),
+		}, err
+	})
+}

@@ -1,0 +1,200 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"legate/internal/api"
+)
+
+// step is one thing that Undo can take back: a turn in place, or an apply.
+type step struct {
+	// Turn is the turn's number, or for an apply that of the last turn before it.
+	Turn int
+	// Changes are to the user's files, and Ignored to those that git ignores.
+	Changes, Ignored []change
+	// Shared are files that someone else may have changed. Of Uncovered no earlier version was stored.
+	Shared, Uncovered []string
+	Refs              []RefChange
+	// Foreign holds the refs that moved over commits which are not the child's own.
+	Foreign map[string]bool
+	// Base is how an apply moved the checkout's base.
+	Base []change
+}
+
+// redo is what one Undo did.
+type redo struct {
+	// Keys are those that it added to Reverted.
+	Keys        []string
+	Edits, Base []change
+	Refs        []RefChange
+}
+
+// UndoOptions choose what to take back.
+type UndoOptions struct {
+	// Turn is 0 for everything. For a checkout it chooses the applies that followed that turn.
+	Turn int
+	// Paths are shared files to revert all the same.
+	Paths []string
+}
+
+// Undo takes back what a child changed in place, or what was applied from its
+// checkout, all or none. It keeps later work, and skips shared files.
+func (w Work) Undo(ctx context.Context, a Access, o UndoOptions) (Outcome, error) {
+	return operate(ctx, w, a, func(op *operation) (Outcome, error) {
+		layers, undone, notes, err := op.toUndo(ctx, o)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if len(undone.Keys) == 0 {
+			if len(notes) > 0 {
+				return Outcome{Notes: notes}, nil
+			}
+			return Outcome{}, op.nothingToUndo(o.Turn)
+		}
+		out, err := op.revert(ctx, "undone", layers, func(edits []change, refs []RefChange) (next state, err error) {
+			next = op.state
+			undone.Edits, undone.Refs = edits, refs
+			next.Reverted, next.Redos = setOf(append(keysOf(op.Reverted), undone.Keys...)), slices.Concat(op.Redos, []redo{undone})
+			for _, l := range layers {
+				if len(l.Base) > 0 { // the work is unapplied again
+					next.Base, err = op.store.absorb(ctx, next.Base, reversed(l.Base))
+				}
+				if err != nil {
+					return next, err
+				}
+			}
+			next.Redos[len(next.Redos)-1].Base, err = op.store.diff(ctx, op.Base, next.Base)
+			return next, err
+		})
+		if err == nil {
+			out.Notes = append(notes, out.Notes...)
+		}
+		return out, err
+	})
+}
+
+func (op *operation) nothingToUndo(turn int) error {
+	switch {
+	case turn != 0:
+		return api.Errorf(api.InvalidInput, "child %s has nothing to undo in turn %d", op.id, turn)
+	case len(op.Redos) > 0:
+		return api.Errorf(api.InvalidInput, "the changes of child %s are already undone: a redo brings them back", op.id)
+	case op.inPlace():
+		return api.Errorf(api.InvalidInput, "child %s changed nothing, so there is nothing to undo", op.id)
+	}
+	return api.Errorf(api.InvalidInput, "nothing of child %s was applied to your files, so there is nothing to undo: `discard` deletes its worktree", op.id)
+}
+
+// Redo takes back the last Undo.
+func (w Work) Redo(ctx context.Context, a Access) (Outcome, error) {
+	return operate(ctx, w, a, func(op *operation) (Outcome, error) {
+		if len(op.Redos) == 0 {
+			return Outcome{}, api.Errorf(api.InvalidInput, "nothing of child %s is undone, so there is nothing to redo", op.id)
+		}
+		last := op.Redos[len(op.Redos)-1]
+		return op.revert(ctx, "redone", []step{{Changes: last.Edits, Refs: last.Refs}}, func([]change, []RefChange) (next state, err error) {
+			next = op.state
+			next.Reverted, next.Redos = maps.Clone(op.Reverted), op.Redos[:len(op.Redos)-1]
+			for _, key := range last.Keys {
+				delete(next.Reverted, key)
+			}
+			if len(last.Base) > 0 {
+				next.Base, err = op.store.absorb(ctx, op.Base, reversed(last.Base))
+			}
+			return next, err
+		})
+	})
+}
+
+// toUndo returns the parts of the steps that are to be taken back, newest first.
+func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, undone redo, notes []string, err error) {
+	steps := map[string]step{}
+	var keys []string
+	if op.inPlace() {
+		turns, err := op.turnsUpToNow(ctx)
+		if err != nil {
+			return nil, undone, nil, err
+		}
+		for _, t := range turns {
+			if steps[t.key()], keys = t.Step, append(keys, t.key()); t.Inexact != "" && (o.Turn == 0 || o.Turn == t.Step.Turn) {
+				notes = append(notes, fmt.Sprintf("turn %d cannot be undone: %s", t.Step.Turn, t.Inexact))
+			}
+		}
+	}
+	for i, s := range op.Applies {
+		key := "apply " + strconv.Itoa(i) + ":"
+		steps[key], keys = s, append(keys, key)
+	}
+	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(steps[a].Turn, steps[b].Turn) })
+	var skipped, uncovered []string
+	for _, key := range slices.Backward(keys) {
+		s := steps[key]
+		if o.Turn != 0 && s.Turn != o.Turn {
+			continue
+		}
+		layer, shared := step{Foreign: s.Foreign}, setOf(s.Shared)
+		for _, c := range slices.Concat(s.Changes, s.Ignored) {
+			if op.Reverted[key+c.Path] {
+				continue
+			} else if shared[c.Path] && !slices.Contains(o.Paths, c.Path) {
+				skipped = append(skipped, c.Path)
+				continue
+			}
+			layer.Changes, undone.Keys = append(layer.Changes, c), append(undone.Keys, key+c.Path)
+		}
+		if !op.Reverted[key] {
+			if uncovered = append(uncovered, s.Uncovered...); len(s.Refs)+len(s.Base) > 0 {
+				layer.Refs, layer.Base, undone.Keys = s.Refs, s.Base, append(undone.Keys, key)
+			}
+		}
+		layers = append(layers, layer)
+	}
+	if len(skipped) > 0 {
+		notes = append(notes, "these files were skipped, since someone else may have changed them during the turn: "+listed(sorted(skipped)))
+	}
+	if len(uncovered) > 0 {
+		notes = append(notes, "these changed, but are ignored or too large, and stay as they are: "+listed(sorted(uncovered)))
+	}
+	return layers, undone, notes, nil
+}
+
+// revert takes back the layers, in order. then gives the state that follows.
+func (op *operation) revert(ctx context.Context, verb string, layers []step, then func([]change, []RefChange) (state, error)) (out Outcome, err error) {
+	if err := op.locate(ctx, ""); err != nil {
+		return out, err
+	}
+	defer op.depot.folders.lock(op.Source)()
+	d, err := openDisk(op.Source, op.store)
+	if err != nil {
+		return out, err
+	}
+	defer d.close()
+	plan := newPlan(d)
+	for _, layer := range layers {
+		if err := cmp.Or(op.checkBound(layer.Changes), plan.add(ctx, reversed(layer.Changes))); err != nil {
+			return out, err
+		}
+	}
+	j := &journal{Edits: plan.finish(), Reason: "legate: " + verb}
+	if len(plan.conflicts) > 0 {
+		return Outcome{Conflicts: keysOf(plan.conflicts)}, api.Errorf(api.Conflict,
+			"nothing was %s, since these files were changed again on the same lines: %s. Set those edits aside first, or revert by hand with the patch from `diff`", verb, listed(keysOf(plan.conflicts)))
+	}
+	if out.Notes, err = op.revertRefs(ctx, layers, j); err != nil {
+		return Outcome{}, err
+	}
+	if j.Next, err = then(j.Edits, j.Refs); err != nil {
+		return Outcome{}, err
+	}
+	notes, err := op.write(ctx, d, j)
+	if err != nil {
+		return Outcome{}, err
+	}
+	out.Files, out.Refs, out.Notes = pathsOf(j.Edits), j.Refs, append(out.Notes, notes...)
+	return out, nil
+}
