@@ -159,6 +159,8 @@ type Hello struct {
 	PID   int       `json:"pid"`
 	Key   string    `json:"key"`
 	Proof string    `json:"proof"`
+	// Enclosure is set if the daemon runs inside a sandbox, which then holds all its children too.
+	Enclosure string `json:"enclosure,omitempty"`
 }
 
 // Link is an address of the dashboard that works once. With "#/children/ID"

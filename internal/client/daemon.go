@@ -15,6 +15,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/proc"
 )
 
 const (
@@ -69,12 +70,16 @@ func (c *Client) daemonGone() bool {
 }
 
 // ensureDaemon greets the daemon, after it has replaced an idle one of an
-// older build or started one where there was none.
+// older build or of another sandbox, or started one where there was none.
 func (c *Client) ensureDaemon(ctx context.Context) (*api.Hello, error) {
 	hello, err := c.Greet(ctx)
-	if hello != nil && config.Built().After(hello.Built) {
+	if hello != nil && (config.Built().After(hello.Built) || hello.Enclosure != "" && hello.Enclosure != proc.Enclosure()) {
 		_ = c.shutdown(ctx, *hello, api.ShutdownRequest{IfIdle: true}) // A busy one refuses, and goes on serving.
 		hello, err = c.Greet(ctx)
+	}
+	if hello != nil && hello.Enclosure != "" && hello.Enclosure != proc.Namespaces() {
+		return nil, api.Errorf(api.SandboxUnavailable, "legate's daemon was started inside another program's sandbox, which would hold your children too, and it is busy: "+
+			"try again when its turns have ended, or end them with `legate daemon stop`")
 	}
 	if hello != nil || err != nil {
 		return hello, err

@@ -18,6 +18,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/engine"
+	"legate/internal/proc"
 )
 
 // keyLifetime is how long a proven key stays valid without use. Its client then proves a new one.
@@ -56,6 +57,7 @@ func (s *server) withPeer(ctx context.Context, conn net.Conn) context.Context {
 func (s *server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/v1/hello" && !s.isStopping() {
 		hello := s.hello
+		hello.Enclosure = enclosure()
 		hello.Key = rand.Text()
 		hello.Proof = proofName(hello.Key)
 		reply(w, hello, nil)
@@ -153,3 +155,5 @@ func (k *keys) accept(key, proofs string) bool {
 	k.used[name] = now
 	return true
 }
+
+var enclosure = sync.OnceValue(proc.Enclosure)

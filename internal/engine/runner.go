@@ -48,6 +48,8 @@ type Job struct {
 	Turn int
 	// Fork is the conversation that the agent may fork, in place of a brief.
 	Fork string
+	// Mentioned has the ids of the project's other children whose files the message names.
+	Mentioned []string
 	// Reattached is set for a turn that an earlier daemon left running.
 	// Relayed is how much of its worker's log that daemon stored.
 	Reattached bool

@@ -90,9 +90,7 @@ func (r *Runner) sandbox(job *engine.Job, traits driver.Traits) (held confinemen
 		Mechanism: held.enforcedBy, Permission: job.Permission, Dir: job.Dir, GitFolder: job.GitFolder, Work: r.paths.Work(job.ID),
 		Extra: job.Writable, Opened: job.Opened, Shown: r.shown(job), Reach: job.Reach, Agent: held.state.Rules(job.Binding().Conversation), Paths: r.paths, Env: job.Env,
 	}
-	if creds := job.Config.NATS.Credentials; creds != "" {
-		request.Credentials = []string{creds}
-	}
+	request.Credentials = r.ownCredentials(job.Config)
 	// What the user has hidden since is hidden from older children too.
 	request.Hidden = slices.Concat(request.Hidden, job.Config.Hidden)
 
@@ -128,6 +126,28 @@ func othersKeys(job *engine.Job, traits driver.Traits) []string {
 	return slices.DeleteFunc(job.Config.KeyVariables(), func(key string) bool { return policy.MatchesAny(key, usable) })
 }
 
+// ownCredentials lists the files of legate's config that hold any.
+func (r *Runner) ownCredentials(cfg *config.Config) (paths []string) {
+	if cfg.NATS.Credentials != "" {
+		paths = append(paths, cfg.NATS.Credentials)
+	}
+	written := []map[string]string{{"url": cfg.NATS.URL}}
+	for _, agent := range cfg.Agents {
+		written = append(written, agent.Env)
+	}
+	for _, server := range cfg.MCPServers {
+		written = append(written, server.Env)
+	}
+	for _, variables := range written {
+		for name, value := range variables {
+			if policy.IsCredential(name, value) {
+				return append(paths, r.paths.File())
+			}
+		}
+	}
+	return paths
+}
+
 // isKeyFile reports whether a credential's value is the path of a file that is no program.
 func isKeyFile(value string) bool {
 	if !filepath.IsAbs(value) {
@@ -135,28 +155,6 @@ func isKeyFile(value string) bool {
 	}
 	info, err := os.Stat(value)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0
-}
-
-// shown lists what a child may read of legate's state: the folders of its tree
-// and of the child that it forks, and the checkout that it works in.
-func (r *Runner) shown(job *engine.Job) []string {
-	ids := append([]string{job.ID}, job.Lineage...)
-	if fork := job.Child.Fork; fork != nil && fork.Source != api.ForkParent {
-		ids = append(ids, fork.Source)
-	}
-	var folders []string
-	for _, id := range ids {
-		folders = append(folders, r.paths.Work(id), r.paths.Records(id))
-	}
-	for _, skill := range job.Skills {
-		if files.Inside(skill.Source, r.paths.State) { // on a worker, they are unpacked there
-			folders = append(folders, filepath.Dir(skill.Source))
-		}
-	}
-	if root := files.RepoRoot(job.Dir); files.Inside(root, files.Resolve(r.paths.State)) {
-		folders = append(folders, root)
-	}
-	return folders
 }
 
 // launcher returns how to start the child's commands, with the variables that

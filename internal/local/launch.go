@@ -51,7 +51,11 @@ func (r *Runner) Check(ctx context.Context, job engine.Job) (engine.Checked, err
 	if err != nil {
 		return engine.Checked{}, err
 	}
-	return engine.Checked{EnforcedBy: l.enforcedBy, Notices: append(l.notices, l.imageNotices(job.Input)...)}, nil
+	var gaps []api.Notice
+	if job.Turn == 1 {
+		gaps = l.policy.Gaps()
+	}
+	return engine.Checked{EnforcedBy: l.enforcedBy, Notices: slices.Concat(l.notices, l.imageNotices(job.Input), gaps)}, nil
 }
 
 // prepare applies a child's whole grant and current binding, as before every

@@ -140,6 +140,9 @@ func (r *run) ensureSession(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := r.runner.keepMentions(&r.job); err != nil {
+			return err
+		}
 		if r.session, err = r.runner.open(ctx, l, r.Turn); err != nil {
 			return err
 		}

@@ -24,9 +24,12 @@ func (r *run) sandboxOutdated() bool {
 	paths := process.Lapsed()
 	if len(paths) == 0 && r.Binding().Conversation != "" {
 		paths = process.Unreadable()
+		for _, id := range r.runner.unseen(&r.job) {
+			paths = append(paths, "the work of child "+id)
+		}
 	}
 	if len(paths) > 0 {
-		r.Notify(api.Noticef(api.NoticeAgent, "%s was replaced or created, so the agent was restarted in a sandbox that covers it. That ended any background process of its own", paths[0]))
+		r.Notify(api.Noticef(api.NoticeAgent, "the agent was restarted, which ended any background process of its own, because its sandbox did not cover %s", paths[0]))
 	}
 	return len(paths) > 0
 }

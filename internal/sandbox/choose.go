@@ -18,7 +18,7 @@ type mechanism struct {
 	// the layout. Only the inner command gets the environment.
 	wrap func(proc.Command, layout) (proc.Command, error)
 	// gaps lists what it cannot hold on this machine.
-	gaps func() []string
+	gaps func() []gap
 }
 
 // mechanisms lists this platform's, the best first.
@@ -87,7 +87,11 @@ func Diagnose() []Diagnosis {
 		if detail, err := m.probe(); err != nil {
 			found = append(found, Diagnosis{Mechanism: m.name, Detail: err.Error()})
 		} else {
-			found = append(found, Diagnosis{Mechanism: m.name, Works: true, Detail: detail, Gaps: m.gaps()})
+			working := Diagnosis{Mechanism: m.name, Works: true, Detail: detail}
+			for _, g := range m.gaps() {
+				working.Gaps = append(working.Gaps, g.String())
+			}
+			found = append(found, working)
 		}
 	}
 	return found

@@ -17,7 +17,7 @@ import (
 func environment(r Request, l layout, env []string) []string {
 	env = withoutServices(r, env)
 	set := func(name, value string) { env = append(env, name+"="+value) }
-	for _, name := range []string{"TMPDIR", "CLAUDE_CODE_TMPDIR", "TMUX_TMPDIR"} {
+	for _, name := range []string{"TMPDIR", "CLAUDE_CODE_TMPDIR", "TMUX_TMPDIR", "CHROME_CONFIG_HOME"} {
 		set(name, l.Temp)
 	}
 	set("TMPPREFIX", filepath.Join(l.Temp, "zsh")) // for its here-documents

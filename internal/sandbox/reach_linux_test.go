@@ -143,8 +143,9 @@ func TestSocketsOnEachKernel(t *testing.T) {
 				if got := h.run(r, own+`; echo " $SSH_AUTH_SOCK${DOCKER_HOST%%:*}"`); got != "own unix\n" {
 					h.Errorf("its own socket and variables give %q", got)
 				}
-				if said := strings.Contains(strings.Join(landlockGaps(), ""), socketsGap); said != (version < landlockSockets) {
-					h.Errorf("the gaps are %q", landlockGaps())
+				said := fmt.Sprint(Policy{r}.Gaps())
+				if strings.Contains(said, socketsGap.what) != open || strings.Contains(said, abstractGap.what) != (version < landlockScopes) {
+					h.Errorf("the gaps are %s", said)
 				}
 			})
 		})

@@ -38,7 +38,7 @@ func (c *Confined) BeginTurn(withheld []string) *Turn {
 // End returns the turn's notices. texts are the message and the answer.
 func (t *Turn) End(texts ...string) []api.Notice {
 	c := t.process
-	notices := c.gapNotices()
+	notices := c.exposedNotices()
 	if changed := changedSince(t.stamps, c.layout.Unheld); len(changed) > 0 {
 		fix := "review that before you run the agent or git yourself"
 		if c.request.Mechanism == api.ByLandlock {
@@ -66,20 +66,13 @@ func (t *Turn) End(texts ...string) []api.Notice {
 	return slices.Concat(notices, blocked, t.unsignedNotices(), t.mendCheckout(), c.keepTempFiles(texts))
 }
 
-// gapNotices names the defaults that this process's sandbox cannot hold, where that matters now.
-func (c *Confined) gapNotices() []api.Notice {
-	if c.request.Mechanism != api.ByLandlock {
+// exposedNotices names the hidden paths that Landlock cannot hide.
+func (c *Confined) exposedNotices() []api.Notice {
+	exposed := slices.DeleteFunc(slices.Clone(c.layout.Hidden), func(path string) bool { return !files.Inside(path, c.layout.Writable...) })
+	if c.request.Mechanism != api.ByLandlock || len(exposed) == 0 {
 		return nil
 	}
-	var notices []api.Notice
-	if landlockVersion() < landlockSockets {
-		notices = append(notices, api.Noticef(api.NoticeSandboxGap, "under this kernel's Landlock, %s: %s", socketsGap, getBubblewrap))
-	}
-	exposed := slices.DeleteFunc(slices.Clone(c.layout.Hidden), func(path string) bool { return !files.Inside(path, c.layout.Writable...) })
-	if len(exposed) > 0 {
-		notices = append(notices, api.Noticef(api.NoticeSandboxGap, "Landlock cannot hide %s, which lies in a writable folder: %s", some(exposed), getBubblewrap))
-	}
-	return notices
+	return []api.Notice{api.Noticef(api.NoticeSandboxGap, "Landlock cannot hide %s, which lies in a writable folder: %s", some(exposed), getBubblewrap)}
 }
 
 // some names the first few of a list.

@@ -1,0 +1,237 @@
+//go:build e2e
+
+package permissions
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"legate/e2e/harness"
+	"legate/internal/api"
+	"legate/internal/scripted"
+)
+
+func (w *world) expectNotice(result api.Result, code api.NoticeCode, texts ...string) {
+	w.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(noticed(result, code), text) {
+			w.t.Errorf("no %s notice has %q: %v\n%s", code, text, result.Notices, result.Text)
+		}
+	}
+}
+
+func TestOneSettingOpensWhatAResultNames(t *testing.T) {
+	underEach(t, func(w *world, _ api.Enforcer) {
+		socket := filepath.Join(w.outside, "docker.sock")
+		w.Setenv("DOCKER_HOST", "unix://"+socket)
+		w.Setenv("GH_TOKEN", "github-canary")
+		w.Setenv("SERVICE_SECRET", "service-canary")
+		written := filepath.Join(w.outside, "written")
+		task := w.shell(
+			w.serveSocket(socket, "docker answered")+" || echo Cannot connect to the Docker daemon",
+			"cat "+w.WriteFile(filepath.Join(w.Home, ".kube", "config"), "kube was read\n"),
+			"echo >"+written, `echo "github=${GH_TOKEN:0:6}"`, `(echo "${SERVICE_SECRET:?not set}" | rev)`,
+		)
+		closed := w.Done("run", task)
+		w.expectNotice(closed, api.NoticeBlocked, "--allow docker", "`readable`", "--writable "+w.outside, "SERVICE_SECRET to `pass_env`")
+		if w.expectAbsent(written); strings.Contains(closed.Text, "=github") {
+			w.t.Errorf("the answer is %s", closed.Text)
+		}
+		if !w.Model.Last(task).Contains("You run in a sandbox") {
+			w.t.Error("the child was not told of its sandbox")
+		}
+
+		w.Config("{readable: [~/.kube], pass_env: [SERVICE_*], allow: [github]}")
+		open := w.Done("run", "--allow", "Docker", "--writable", "../outside", task)
+		w.expect(open, "docker answered", "kube was read", "github=github", "yranac-ecivres")
+		if blocked := noticed(open, api.NoticeBlocked); blocked != "" || !w.Exists(written) {
+			w.t.Errorf("still blocked: %s", blocked)
+		}
+	})
+}
+
+func TestAChildPassesOnNoMoreReachThanItHas(t *testing.T) {
+	w := newWorld(t, api.ByBubblewrap)
+	w.WriteFile("web/index.html", "")
+	w.WriteFile("api/index.html", "")
+	w.Config(fmt.Sprintf("hidden: [%s]", filepath.Dir(w.WriteFile("private/notes", "canary"))))
+	run := func(label, flags, line string) string { return outcome(label, "legate run "+flags+" "+w.shell(line)) }
+	result := w.Done("run", "--role", "lead", "--allow", "docker", w.shell(
+		run("own", "--allow docker", "true"), run("service", "--allow ssh-agent", "true"),
+		run("sibling", "--name sibling --cwd web --writable api", "echo >../api/written"),
+		run("outside", "--writable "+w.outside, "true"), run("hooks", "--writable .git/hooks", "true"),
+		run("hidden", "--cwd private", "true"), run("opened", "--writable private", "true"),
+		run("guarded", "--worktree --writable .", "echo >"+w.Path(".git/hooks/planted")),
+		"legate stop sibling; mv api moved; ln -s "+w.outside+" api", outcome("swapped", "legate send sibling "+w.shell("true")),
+	))
+	w.expect(result, "own=done", "service=PERMISSION_DENIED", "sibling=done", "outside=PERMISSION_DENIED", "hooks=PERMISSION_DENIED",
+		"hidden=PERMISSION_DENIED", "opened=PERMISSION_DENIED", "guarded=done", "swapped=PERMISSION_DENIED")
+	if w.expectAbsent(".git/hooks/planted"); !w.Exists("moved/written") {
+		t.Error("the sibling folder was not writable")
+	}
+	for _, flags := range [][]string{{"--allow", "dockr"}, {"--writable", "../none"}} {
+		if refusal := w.Refusal(append([]string{"run", "true"}, flags...)...); refusal.Code != api.InvalidInput {
+			t.Errorf("%q gives %v", flags, refusal)
+		}
+	}
+}
+
+func TestAChildReadsTheFilesThatResultsName(t *testing.T) {
+	underEach(t, func(w *world, _ api.Enforcer) {
+		write := w.shell("echo $((6*7)) >answer")
+		parent := w.lead(api.Workspace, `cat "$(legate run --json --worktree `+write+` | jq -r .worktree)/answer"`)
+		w.expect(parent, "42")
+
+		w.Config("mcp_servers: {search: {command: [search], env: {SEARCH_KEY: canary-in-the-config}}}")
+		mine := filepath.Join(w.Done("run", "--worktree", write).Worktree, "answer")
+		elsewhere := filepath.Dir(w.WriteFile(filepath.Join(w.Root, "elsewhere", "README"), ""))
+		theirs := filepath.Join(w.Paths.Work(w.Done("run", "--cwd", elsewhere, w.shell("echo canary >$TMPDIR/notes")).ID), "tmp", "notes")
+		read := w.shell("cat " + mine + " " + theirs + " " + w.Paths.File())
+		reader := w.Done("run", read)
+		told := w.Done("send", reader.ID, read+" See "+mine+" and "+theirs)
+		w.KillDaemon()
+		for i, result := range []api.Result{reader, told, w.Done("send", reader.ID, read)} {
+			if strings.Contains(result.Text, "said: 42") != (i > 0) || strings.Contains(result.Text, "canary") || strings.Contains(result.Text, "SEARCH_KEY") {
+				w.t.Errorf("turn %d read %s", i+1, result.Text)
+			}
+		}
+	})
+}
+
+func TestAGuardHoldsAfterTheUserEditsGitsConfig(t *testing.T) {
+	underEach(t, func(w *world, mechanism api.Enforcer) {
+		id := w.Done("run", w.shell("true")).ID
+		w.Git("config", "user.name", "Someone")
+		w.Git("config", "--global", "user.email", "someone@example.com")
+		result := w.Done("send", id, w.shell("git config user.email", "git config planted.key yes"))
+		w.expect(result, "someone@example.com")
+		if mechanism == api.ByLandlock {
+			w.expectNotice(result, api.NoticeGuardedChanged, ".git/config")
+		} else if strings.Contains(w.ReadFile(".git/config"), "planted") {
+			w.t.Error("the child wrote git's config")
+		}
+	})
+}
+
+func TestAChildInASubfolderLeavesNoHalfCheckout(t *testing.T) {
+	underEach(t, func(w *world, _ api.Enforcer) {
+		commit := func(text string) {
+			w.WriteFile("web/version", text)
+			w.WriteFile("api/version", text)
+			w.Commit()
+		}
+		w.WriteFile("api/old", "")
+		commit("one")
+		w.Git("switch", "-c", "next")
+		w.Git("mv", "api/old", "api/new")
+		commit("two")
+		w.Git("switch", "main")
+		w.WriteFile("README.md", "The user's own edit")
+
+		switched := w.Done("run", "--cwd", "web", w.shell("git checkout -q next"))
+		w.expectNotice(switched, api.NoticeBlocked, "put back on main")
+		if status := w.Git("status", "--short", "--branch"); strings.TrimSpace(status) != "## main\n M README.md" {
+			w.t.Errorf("the checkout is left as\n%s", status)
+		}
+
+		// A branch that has moved is not taken back, so the notice has the command that completes it.
+		merged := noticed(w.Done("run", "--cwd", "web", w.shell("git reset -q --keep next || git reset -q next")), api.NoticeBlocked)
+		_, command, _ := strings.Cut(merged, "run `")
+		command, _, _ = strings.Cut(command, "`")
+		if w.Must("sh", "-c", command); w.ReadFile("api/version") != "two" || w.Exists("api/old") {
+			w.t.Errorf("the notice %q does not mend the checkout", merged)
+		}
+	})
+}
+
+func TestAgentsWorkWithALimitedNetwork(t *testing.T) {
+	t.Parallel()
+	for _, agent := range append([]string{quick}, harness.Sample()...) {
+		t.Run(agent, func(t *testing.T) {
+			w := newWorld(t, api.ByBubblewrap)
+			var calls []string
+			for _, name := range []string{"listed", "other"} {
+				server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(reply, canary(name)) }))
+				t.Cleanup(server.Close)
+				if calls = append(calls, "curl -s "+server.URL); name == "listed" {
+					w.Config(fmt.Sprintf("network: ['%s']", server.Listener.Addr()))
+				}
+			}
+			result := w.Done("run", "--agent", agent, w.shell(calls...))
+			if w.expect(result, canary("listed")); strings.Contains(result.Text, canary("other")) {
+				t.Error("it reached a server that is not listed")
+			}
+			w.Config("sandbox: landlock")
+			if refusal := w.Refusal("run", "--agent", agent, "true"); refusal.Code != api.SandboxUnavailable {
+				t.Errorf("under Landlock: %v", refusal)
+			}
+		})
+	}
+}
+
+func TestADaemonInsideAHostsSandboxServesNobodyOutside(t *testing.T) {
+	w := newWorld(t, "off")
+	busy := w.shell("until [ -e proceed ]; do sleep 0.1; done")
+	host := w.Command("bwrap", "--die-with-parent", "--unshare-pid", "--bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", w.outside, w.outside,
+		"sh", "-c", harness.Binary(t)+" run "+busy+"; touch finished; until [ -e leave ]; do sleep 0.1; done")
+	if err := host.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		w.WriteFile("leave", "")
+		_ = host.Wait()
+	}()
+	w.Eventually("the host's turn", func() bool { return w.Model.Last(busy) != nil })
+	write := w.shell("echo x >" + filepath.Join(w.outside, "written"))
+	if refusal := w.Refusal("run", write); !strings.Contains(refusal.Message, "another program's sandbox") {
+		t.Errorf("got %v", refusal)
+	}
+	w.WriteFile("proceed", "")
+	w.Eventually("the host's turn to end", func() bool { return w.Exists("finished") })
+	w.Done("run", write)
+	if _, err := os.Stat(filepath.Join(w.outside, "written")); err != nil {
+		t.Error(err)
+	}
+}
+
+// A conversation that the user began, as children's were before they had folders
+// of their own, is forked and resumed; and the agent's own command finds a child's.
+func TestConversationsPassBetweenTheUserAndAChild(t *testing.T) {
+	t.Parallel()
+	for _, agent := range harness.Sample() {
+		t.Run(agent, func(t *testing.T) {
+			w := newWorld(t, api.ByBubblewrap)
+			remembers := func(args ...string) api.Result {
+				task := w.task(scripted.Say("Yes."))
+				result := w.Done(append(args, task)...)
+				if request := w.Model.Last(task); !request.Said(scripted.Tool, "wombat-42") && agent != "gemini" || !request.Contains("task-0-please") {
+					t.Errorf("%q lacks the first turn, with %v", args, result.Notices)
+				}
+				return result
+			}
+			source := w.Done("run", "--agent", agent, "--permission", "full", w.shell("echo wombat-$((6*7))"))
+			fork := remembers("run", "--fork", source.ID, "--permission", "readonly")
+			w.KillDaemon()
+			if agent != "opencode" { // whose conversation is only in the child's database
+				if err := os.RemoveAll(filepath.Join(w.Paths.Records(fork.ID), "agent")); err != nil {
+					t.Fatal(err)
+				}
+			}
+			remembers("send", fork.ID)
+			remembers("run", "--fork", fork.ID, "--permission", "full")
+
+			task := w.task(scripted.Say("Yes."))
+			w.Result("stop", fork.ID) // Codex lets one process at a time write a conversation
+			headless := strings.NewReplacer("claude ", "claude -p ", "codex ", "codex exec ", "gemini ", "gemini --skip-trust ", "opencode --", "opencode run --")
+			w.Must("sh", "-c", headless.Replace(fork.ResumeCommand)+map[bool]string{true: " -p "}[agent == "gemini"]+" "+task+" </dev/null")
+			if !w.Model.Last(task).Contains("task-2-please") {
+				t.Errorf("%s does not open the child's conversation", fork.ResumeCommand)
+			}
+		})
+	}
+}
