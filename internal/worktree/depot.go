@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"legate/internal/api"
@@ -67,9 +68,8 @@ func (d *Depot) Close() {
 	d.trash.close()
 }
 
-func (d *Depot) childDir(id string) string    { return filepath.Join(d.dir, "children", id) }
-func (d *Depot) statePath(id string) string   { return filepath.Join(d.childDir(id), "state") }
-func (d *Depot) journalPath(id string) string { return filepath.Join(d.dir, "journals", id) }
+func (d *Depot) childDir(id string) string  { return filepath.Join(d.dir, "children", id) }
+func (d *Depot) statePath(id string) string { return filepath.Join(d.childDir(id), "state") }
 
 func (d *Depot) step() error {
 	if d.fault == nil {
@@ -89,8 +89,8 @@ func (d *Depot) checkRoot(root string) error {
 // Recover finishes, or else rolls back, each write that a crash cut short.
 func (d *Depot) Recover(ctx context.Context, env []string) error {
 	var failures []error
-	for _, id := range namesIn(filepath.Join(d.dir, "journals")) {
-		_, err := operate(ctx, d.Work(id), Access{Env: env}, func(*operation) (struct{}, error) { return struct{}{}, nil })
+	for _, name := range namesIn(filepath.Join(d.dir, "journals")) {
+		_, err := operate(ctx, d.Work(strings.TrimSuffix(name, backSuffix)), Access{Env: env}, func(*operation) (struct{}, error) { return struct{}{}, nil })
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)

@@ -30,8 +30,21 @@ type journal struct {
 	Index  indexMove
 	Reason string
 	Next   state
-	// Staged is set once every new version is in the staging folder, and Back once the write has failed.
-	Staged, Back bool
+	// Staged is set once every new version is in the staging folder.
+	Staged bool
+}
+
+// backSuffix ends the name of a journal whose write has failed, and is being
+// rolled back. A rename records that even on a full disk.
+const backSuffix = ".back"
+
+// journalPath returns where a child's journal is, or would be.
+func (d *Depot) journalPath(id string) string {
+	path := filepath.Join(d.dir, "journals", id)
+	if exists(path + backSuffix) {
+		return path + backSuffix
+	}
+	return path
 }
 
 // indexMove makes the user's index follow HEAD, and keeps what they staged.
@@ -98,13 +111,15 @@ func (op *operation) runJournal(ctx context.Context, d disk, j *journal, resumed
 		w.blind, j.Staged = true, false
 	}
 	var cause error
-	if op.Serial != j.Next.Serial && !j.Back {
+	path := op.depot.journalPath(op.id)
+	if w.failed = strings.HasSuffix(path, backSuffix); op.Serial != j.Next.Serial && !w.failed {
 		if cause = op.advance(ctx, w, resumed && j.Staged); cause != nil {
-			j.Back = true
-			_ = op.saveJournal(j) // without it, a crash in the rollback leads to another try at the write
+			if w.failed = true; os.Rename(path, path+backSuffix) != nil {
+				return nil, unfinishedError(j, cause)
+			}
 		}
 	}
-	if j.Back {
+	if w.failed {
 		if err := op.retreat(ctx, w); err != nil {
 			return nil, unfinishedError(j, cmp.Or(cause, err))
 		}
@@ -127,7 +142,7 @@ func (op *operation) runJournal(ctx context.Context, d disk, j *journal, resumed
 }
 
 func unfinishedError(j *journal, cause error) error {
-	return fmt.Errorf("the write to %s is unfinished, and the next command on this child finishes it: %w", j.Root, cause)
+	return fmt.Errorf("the write to %s is unfinished, and the next command on this child finishes it or rolls it back: %w", j.Root, cause)
 }
 
 func (op *operation) advance(ctx context.Context, w *writer, resumed bool) error {

@@ -18,7 +18,7 @@ import (
 // linker hard-links a repository's objects into a store, where no gc, rebase
 // or rename of that repository can take them away.
 type linker struct {
-	hidden []string
+	mayTake func(dir string) bool
 	// mayCopy allows a copy where a link fails, as it does across disks.
 	mayCopy bool
 	// done holds the stamps of the folders that need no second look.
@@ -30,12 +30,11 @@ type linker struct {
 
 // link takes in the objects of the repository whose git folder is given, and of those that it borrows from.
 func (op *operation) link(gitDir string, mayCopy bool) error {
-	if files.Inside(files.Resolve(filepath.Join(gitDir, "objects")), op.Hidden...) && !op.depot.owns(gitDir) {
+	l, memo := linker{mayTake: op.mayTake(), mayCopy: mayCopy, done: map[string]stamp{}}, filepath.Join(op.store.dir, "linked")
+	if !l.mayTake(filepath.Join(gitDir, "objects")) && mayCopy {
 		return api.Errorf(api.PermissionDenied, "the repository's objects are in %s, which is hidden from children", gitDir)
 	}
 	defer op.depot.folders.lock(op.store.dir)()
-	l, memo := linker{mayCopy: mayCopy, done: map[string]stamp{}}, filepath.Join(op.store.dir, "linked")
-	l.hidden = slices.DeleteFunc(slices.Clone(op.Hidden), func(path string) bool { return files.Inside(op.depot.dir, path) })
 	_ = load(memo, &l.done) // without it every folder is read
 	for range 5 {
 		l.vanished = false
@@ -59,8 +58,21 @@ func (op *operation) link(gitDir string, mayCopy bool) error {
 	return op.endHistoryAt(ends...)
 }
 
-// owns reports whether a path lies beside the depot, in legate's state, as checkouts do.
-func (d *Depot) owns(path string) bool { return files.Inside(files.Resolve(path), filepath.Dir(d.dir)) }
+// mayTake returns the test for folders whose objects the child may see. A child
+// can make its repository name any folder, and the store would show that to its own children.
+func (op *operation) mayTake() func(dir string) bool {
+	shown := []string{legacyLedger(op.Path)}
+	// The project may itself be a checkout. Its path then holds the id of its child.
+	for _, name := range strings.Split(filepath.ToSlash(op.Source), "/") {
+		if owner, err := op.depot.Work(name).load(); err == nil && !owner.inPlace() && files.Inside(op.Source, owner.Path) {
+			shown = append(shown, owner.Path, op.depot.storeDir(owner.Store))
+		}
+	}
+	return func(dir string) bool {
+		dir = files.Resolve(dir)
+		return !files.Inside(dir, op.Hidden...) || files.Inside(dir, shown...) || files.Inside(dir, op.Source) && !op.hides(dir)
+	}
+}
 
 // endHistoryAt records commits whose parents the store may lack.
 func (op *operation) endHistoryAt(commits ...string) error {
@@ -73,7 +85,7 @@ const maxBorrowing = 5
 
 func (l *linker) objects(from, to string, depth int) error {
 	from = files.Resolve(from)
-	if depth > maxBorrowing || from == to || files.Inside(from, l.hidden...) {
+	if depth > maxBorrowing || from == to || !l.mayTake(from) {
 		return nil
 	}
 	// Packs sort last. An object that is packed during the pass is then found in one place or the other.
@@ -100,7 +112,7 @@ func (l *linker) largeFiles(from, to string) {
 	l.mayCopy = false
 	for _, outer := range namesIn(from) {
 		for _, inner := range namesIn(filepath.Join(from, outer)) {
-			if folder := filepath.Join(from, outer, inner); !files.Inside(files.Resolve(folder), l.hidden...) {
+			if folder := filepath.Join(from, outer, inner); l.mayTake(folder) {
 				_ = l.folder(folder, filepath.Join(to, outer, inner)) // the checkout has the files themselves
 			}
 		}

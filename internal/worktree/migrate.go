@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"legate/internal/api"
 	"legate/internal/files"
@@ -34,6 +35,9 @@ func (d *Depot) Migrate(ctx context.Context, a Access, id string, legacy []byte)
 	var old legacyTree
 	if err := json.Unmarshal(legacy, &old); err != nil || !filepath.IsAbs(old.Path) || !isObjectID(old.Base) {
 		return cmp.Or(err, errMalformed)
+	}
+	if old.Source == "" {
+		a.Hidden = nil // on a worker, the objects are in a cache in legate's state
 	}
 	// The child could write its ledger, so those objects get a store of their own.
 	op, err := w.begin(a, state{Source: old.Source, Path: old.Path, Dir: old.Dir}, old.Path, formatOf(old.Base))
@@ -63,18 +67,16 @@ func (op *operation) takeOver(ctx context.Context, base string) error {
 	}
 	op.Head, op.Known, op.Excludes, op.Base = s.refs.commit(), s.refs.all(), s.excludes, base
 	if op.Source == "" { // on a worker, only the child's own repository has the commit
-		if ends := readFile(op.Path, ".git", "shallow"); len(ends) > 0 && isObjectID(ends[:len(ends)-1]) {
-			op.Head, op.Known = ends[:len(ends)-1], []string{ends[:len(ends)-1]}
+		if end := strings.TrimSpace(readFile(op.Path, ".git", "shallow")); isObjectID(end) {
+			op.Head, op.Known = end, []string{end}
 			err = op.endHistoryAt(op.Head)
 		}
 	}
 	op.Origins = []origin{{Head: op.Head, Drafts: []draft{{Files: base}}}}
-	if err := cmp.Or(err, op.store.on(op.Path, op.file("index")).run(ctx, "read-tree", base), op.borrowFromStore()); err != nil {
+	if err := cmp.Or(err, op.store.on(op.Path, op.file("index")).run(ctx, "read-tree", base)); err != nil {
 		return err
 	}
-	p, err := op.current(ctx)
-	op.Agreed = p.Tree
-	return err
+	return op.borrowFromStore()
 }
 
 // borrowFromStore points the child's repository, if it still has one, at the store.

@@ -16,6 +16,7 @@ import (
 type Parcel struct {
 	ID string `json:"id"`
 	// From is a tree that both sides have, and Files the sender's tree now.
+	// From is empty for a migrated checkout, and then the receiver takes Files whole.
 	From  string `json:"from"`
 	Files string `json:"files"`
 	// Head and Refs come from a worker. Head is a branch's full name, or else a commit.
@@ -36,7 +37,7 @@ const (
 func (w Work) Export(ctx context.Context, a Access) (Parcel, error) {
 	return operate(ctx, w, a, func(op *operation) (Parcel, error) {
 		p, err := op.current(ctx)
-		parcel := Parcel{ID: rand.Text(), From: cmp.Or(op.Agreed, op.Base), Files: p.Tree}
+		parcel := Parcel{ID: rand.Text(), From: op.Agreed, Files: p.Tree}
 		if err != nil {
 			return parcel, err
 		}
@@ -77,6 +78,12 @@ func (w Work) Import(ctx context.Context, a Access, parcel Parcel) (Outcome, err
 	return operate(ctx, w, a, func(op *operation) (Outcome, error) {
 		if err := op.needCheckout(); err != nil || parcel.ID != "" && parcel.ID == op.LastParcel {
 			return Outcome{}, err
+		}
+		if parcel.From == "" {
+			p, err := op.current(ctx)
+			if parcel.From = p.Tree; err != nil {
+				return Outcome{}, err
+			}
 		}
 		if !isObjectID(parcel.From) || !isObjectID(parcel.Files) {
 			return Outcome{}, errMalformed

@@ -29,7 +29,9 @@ type writer struct {
 	swapped map[int]bool
 	// blind is set if the staging folder was deleted after a crash.
 	blind bool
-	notes []string
+	// failed is set once the write is being rolled back.
+	failed bool
+	notes  []string
 }
 
 // racedError says that a file was saved, during the write, in a way that conflicts with it.
@@ -250,7 +252,7 @@ func (w *writer) sweep(ctx context.Context) error {
 		w.removeFolder(w.Staging)
 	}
 	for _, edit := range w.Edits {
-		if !w.Back && !edit.After.absent() || w.Back && !edit.Before.absent() {
+		if !w.failed && !edit.After.absent() || w.failed && !edit.Before.absent() {
 			continue
 		}
 		for dir := path.Dir(edit.Path); dir != "." && dir != w.Keep && w.removeFolder(dir); {
@@ -297,7 +299,7 @@ func (w *writer) mergeBack(ctx context.Context, i int, old, next, saved version)
 		return false
 	}
 	merged, clean, err := w.store.merge(ctx, old, now, saved)
-	if err == nil && !clean && !w.Back && now != next {
+	if err == nil && !clean && !w.failed && now != next {
 		// The user has saved again since. Both saves are theirs, so both stay.
 		if merged, clean, err = w.store.merge(ctx, old, next, saved); err == nil && clean {
 			merged, clean, err = w.store.merge(ctx, next, merged, now, keepBoth)

@@ -1,0 +1,157 @@
+//go:build e2e && unix
+
+package worktree
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"legate/internal/api"
+)
+
+func TestChangedFilesAreExact(t *testing.T) {
+	r := newRig(t, `printf '.env\n*.o\nbuild/\ndeps/\n' >.gitignore; echo 1 | tee touched rewritten edited; `+commitAll+`
+		mkdir build deps conf; echo | tee untracked .env same.o build/a deps/a conf/.env; truncate -s 17M huge`)
+	c := r.inPlace()
+	c.begin()
+	c.do("touch touched same.o; echo 1 >rewritten; echo 2 >edited; rm -r untracked deps; echo 2 | tee .env build/a build/b conf/new new.o; echo >>huge")
+	changed := c.end(filepath.Join(r.dir, "rewritten"), filepath.Join(r.dir, "build/b"))
+	r.same(changed.Files, ".env", "build/b", "conf/new", "deps/", "edited", "huge", "new.o", "untracked")
+	r.restart()
+	r.same(c.end().Files, changed.Files...)
+	diff := c.diff(1)
+	r.same(diff.paths(), "conf/new", "edited", "untracked")
+	r.mentions(diff.Notes, ".env", "huge")
+	out := c.undo()
+	r.same(out.Files, ".env", "conf/new", "edited", "untracked")
+	r.mentions(out.Notes, "deps/", "huge")
+	r.same(c.turn("true").Files)
+}
+
+func TestUndoBringsBackWhatTheChildDestroyed(t *testing.T) {
+	r := newRig(t, "echo .env >.gitignore; "+dirty+"echo key >.env; chmod 600 untracked")
+	want := r.content(r.dir)
+	c := r.inPlace()
+	c.turn("git reset -q --hard; git clean -qfd; : >.gitignore; git mv staged moved")
+	c.turn("sed -i 1s/.*/child/ f")
+	r.user("sed -i 5s/.*/later/ f")
+	after := r.content(r.dir)
+
+	c.ok(c.tryUndo(UndoOptions{Turn: 2}))
+	r.prints(r.dir, "cat f", "1 2 3 4 later 6 7 8 9")
+	r.same(c.undo().Files, ".gitignore", "f", "moved", "staged", "untracked")
+	want["f"] = "1\n2\n3\n4\nlater\n6\n7\n8\nDRAFT\n"
+	r.holds(r.dir, want)
+	r.prints(r.dir, "stat -c %a untracked; git diff --cached --name-only", "600")
+	r.same(c.diff(0).paths())
+	_, err := c.tryUndo(UndoOptions{})
+	r.refused(err, api.InvalidInput, "already undone")
+
+	c.redo()
+	c.redo()
+	r.holds(r.dir, after)
+	r.user("sed -i 1s/.*/again/ f")
+	after = r.content(r.dir)
+	out, err := c.tryUndo(UndoOptions{})
+	r.refused(err, api.Conflict)
+	r.same(out.Conflicts, "f")
+	r.holds(r.dir, after)
+}
+
+func TestUndoRestoresRefs(t *testing.T) {
+	r := newRig(t, "echo 1 >f; "+commitAll+`git checkout -qb other; echo >o; `+commitAll+`git checkout -q main; git tag -am v v1
+		echo a >f; git stash -qm older; echo b >f; git stash -qm newer; echo draft >f`)
+	const look = "git for-each-ref; git stash list; git status -sb; git fsck --no-dangling"
+	before := r.user(look)
+	c := r.inPlace()
+	changed := c.turn("git branch -qD other; git tag -d v1; git stash clear; echo >g; " + commitAll + "git checkout -qb mine; git reflog expire --expire=now --all; git gc -q --prune=now")
+	r.mentions([]string{fmt.Sprint(changed.Refs)}, "deleted branch other", "deleted tag v1", "deleted stash", "moved branch main", "switched HEAD from branch main to branch mine")
+	c.undo()
+	if after := r.user("git branch -qD mine; " + look); after != before {
+		t.Errorf("got\n%s\nwant\n%s", after, before)
+	}
+}
+
+func TestHeadMovesBackOnlyOverTheChildsUnpushedCommits(t *testing.T) {
+	for reason, script := range map[string]string{
+		"pushed":            "echo >g; " + commitAll + "git push -q origin main",
+		"not the child's":   "git merge -q ahead",
+		"has changed again": "echo >g; " + commitAll,
+	} {
+		t.Run(reason, func(t *testing.T) {
+			r := newRig(t, "echo >f; "+commitAll+"git init -q --bare ../origin; git remote add origin ../origin; git checkout -qb ahead; echo >a; "+commitAll+"git checkout -q main")
+			c := r.inPlace()
+			c.turn(script)
+			if reason == "has changed again" {
+				r.user("echo >later; " + commitAll)
+			}
+			head := r.user("git rev-parse HEAD")
+			r.mentions(c.undo().Notes, reason)
+			if r.user("git rev-parse HEAD") != head {
+				t.Error("HEAD moved")
+			}
+		})
+	}
+}
+
+func TestOverlappingChildren(t *testing.T) {
+	r := newRig(t, "echo >f; "+commitAll)
+	first, second, idle, helper, applied := r.inPlace(), r.inPlace(), r.inPlace(), r.inPlace(), r.checkout()
+	first.begin()
+	idle.begin()
+	first.do("echo >early")
+	_, err := idle.work().EndTurn(t.Context(), r.access, 1, true, nil)
+	r.must(err)
+	r.same(second.turn("echo >during").Shared, "during")
+	helper.begin(first.id)
+	helper.do("echo >helped")
+	r.same(helper.end().Shared)
+	applied.do("echo >applied")
+	applied.apply("applied")
+	r.same(first.end().Shared, "applied", "during")
+
+	_, err = first.tryShip("out")
+	r.refused(err, api.Conflict, "during")
+	out := first.undo()
+	r.same(out.Files, "early", "helped")
+	r.mentions(out.Notes, "applied, during")
+	r.same(first.ok(first.tryUndo(UndoOptions{Paths: []string{"during"}})).Files, "during")
+}
+
+func TestWorkAfterACrashIsNotTheChilds(t *testing.T) {
+	r := newRig(t, "echo >f; "+commitAll)
+	c := r.inPlace()
+	c.begin()
+	c.do("echo >childs")
+	r.restart()
+	// File times cannot be set back, so the last sign of life is set to just after the child's write.
+	died := time.Unix(0, stampOf(filepath.Join(r.dir, "childs")).Changed).Add(-aliveInterval - 5*time.Second)
+	r.must(os.Chtimes(filepath.Join(r.depot.childDir(c.id), "alive"), died, died))
+	r.user("until [ users -nt childs ]; do echo >users; done")
+	r.same(c.end().Files, "childs")
+	r.same(c.undo().Files, "childs")
+}
+
+func TestAFolderThatIsNoRepository(t *testing.T) {
+	r := newRig(t, "rm -rf .git; mkdir node_modules; echo | tee gone node_modules/m")
+	c := r.inPlace()
+	c.begin()
+	before, err := c.work().TreeID(t.Context(), r.access)
+	r.must(err)
+	c.do("rm gone; echo >new; echo 2 >node_modules/m")
+	r.same(c.end().Files, "gone", "new")
+	changed, _ := c.work().TreeID(t.Context(), r.access)
+	c.undo()
+	if undone, _ := c.work().TreeID(t.Context(), r.access); before == "" || changed == before || undone != before {
+		t.Errorf("the trees are %q, %q and %q", before, changed, undone)
+	}
+
+	r.user("mkdir ../large; cd ../large; for n in $(seq 17); do truncate -s 16M $n; done")
+	c = r.inPlace()
+	c.path = filepath.Join(r.base, "large")
+	turn := c.turn("echo >new")
+	r.mentions(append(turn.Files, turn.Inexact), "new", "256 MiB")
+}

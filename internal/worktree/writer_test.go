@@ -1,0 +1,158 @@
+//go:build e2e && unix
+
+package worktree
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"legate/internal/api"
+)
+
+// killed is the panic that stands for SIGKILL. No deferred call in the package changes a user's file or a record.
+type killed struct{}
+
+// interrupt runs a command, which from its nth durable step on is killed or finds the disk full.
+func (r *rig) interrupt(n int, kill bool, command func()) (reached bool) {
+	r.depot.fault = func() error {
+		if n--; n > 0 {
+			return nil
+		}
+		if reached = true; kill {
+			panic(killed{})
+		}
+		return syscall.ENOSPC
+	}
+	defer func() {
+		if cause := recover(); cause != nil && cause != (killed{}) {
+			panic(cause)
+		}
+		r.depot.fault = nil
+	}()
+	command()
+	return reached
+}
+
+func (r *rig) recover() {
+	r.Helper()
+	r.restart()
+	r.must(r.depot.Recover(r.Context(), r.access.Env))
+}
+
+func TestEachStepOfAWriteCanFail(t *testing.T) {
+	for name, kill := range map[string]bool{"kill": true, "full disk": false} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, lines+"f; mkdir dir; echo 1 | tee dir/gone run; "+commitAll+"sed -i 9s/.*/draft/ f")
+			c := r.checkout()
+			c.do("sed -i 1s/.*/child/ f; rm -r dir; echo >dir; mkdir new; echo >new/file; chmod +x run")
+			look := func() string {
+				return fmt.Sprint(r.content(r.dir), r.user("ls -A; git status -s; git log --format=%s"))
+			}
+			before := look()
+			c.ship("")
+			after := look()
+			c.undo()
+			for n := 1; ; n++ {
+				var err error
+				reached := r.interrupt(n, kill, func() { _, err = c.tryShip("") })
+				r.recover()
+				now := look()
+				if pending := len(c.diff(0).Files) > 0; pending && now != before || !pending && now != after || !kill && (err != nil) != pending {
+					t.Fatalf("step %d (%v) left\n%s\nnot\n%s\nor\n%s", n, err, now, before, after)
+				} else if !pending {
+					c.undo()
+				}
+				if !reached {
+					if n < 10 {
+						t.Errorf("only %d steps", n)
+					}
+					return
+				}
+			}
+		})
+	}
+}
+
+// The user saves just before each step, in the ways that editors and shells do.
+func TestASaveDuringAWriteIsKept(t *testing.T) {
+	r := newRig(t, lines+"edited; "+lines+"deleted; "+commitAll)
+	c := r.checkout()
+	c.do("sed -i 1s/.*/child/ edited; rm deleted; echo child >created")
+	for _, save := range []string{"echo SAVE >>edited", "sed -i 1s/.*/SAVE/ edited", "echo SAVE >>deleted", "echo SAVE >created"} {
+		for n, reached := 1, true; reached; n++ {
+			steps := 0
+			r.depot.fault = func() error {
+				if steps++; steps == n {
+					r.user(save)
+				}
+				return nil
+			}
+			out, err := c.tryApply()
+			r.depot.fault, reached = nil, steps >= n
+			all := fmt.Sprint(r.content(r.dir))
+			if reached && !strings.Contains(all, "SAVE") || strings.Contains(all, stagingPrefix) || strings.Contains(all, ".saved.") && len(out.Notes) == 0 {
+				t.Fatalf("%q before step %d left %s (%v)", save, n, all, err)
+			}
+			if err != nil {
+				r.refused(err, api.Conflict, "saved meanwhile")
+				if strings.Contains(all, "child") {
+					t.Fatalf("%q before step %d: the refusal left %s", save, n, all)
+				}
+			} else {
+				r.user("git checkout -q .; git clean -qf")
+				c.undo()
+			}
+			r.user("git checkout -q .; git clean -qf")
+		}
+	}
+}
+
+func TestRecoveryKeepsWhatTheUserDidSinceTheCrash(t *testing.T) {
+	for name, script := range map[string]string{"edit": "sed -i 1s/.*/user/ a; echo user >>b", "clean": "git clean -qfdx; echo user >>b"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, lines+"a; "+lines+"b; "+commitAll)
+			c := r.checkout()
+			c.do("sed -i 1s/.*/child/ a b")
+			r.depot.fault = func() error {
+				if strings.HasPrefix(readFile(r.dir, "a"), "child") {
+					panic(killed{})
+				}
+				return nil
+			}
+			func() {
+				defer func() { _ = recover() }()
+				_, _ = c.tryApply()
+			}()
+			r.prints(r.dir, "git status -s", "M a")
+			r.user(script)
+			r.recover()
+			r.prints(r.dir, "ls -A; head -qn1 a b; tail -n1 b", map[string]string{"edit": ".git a b user child user", "clean": ".git a b child child user"}[name])
+		})
+	}
+}
+
+func TestAWriteThatCannotBeMadeChangesNothing(t *testing.T) {
+	r := newRig(t, "echo 1 >a; "+commitAll)
+	c := r.checkout()
+	c.do("echo 2 >a; echo >b")
+	before := r.content(r.dir)
+	r.must(os.WriteFile(filepath.Join(r.dir, ".git", "index.lock"), nil, 0o600))
+	if _, err := c.tryShip(""); err == nil || !maps.Equal(r.content(r.dir), before) {
+		t.Fatalf("got %v and %q", err, r.content(r.dir))
+	}
+	r.prints(r.dir, "rm .git/index.lock; git log --format=%s; git status -s", "change")
+}
+
+func TestAKilledCreateLeavesNoCheckout(t *testing.T) {
+	r := newRig(t, "echo >f; "+commitAll)
+	for n := 1; r.interrupt(n, true, func() { r.checkout() }); n++ {
+		r.restart()
+		r.must(r.depot.Sweep(func(string) bool { return true }))
+		r.prints(r.base, "find . -path './state/*' -type f", "")
+	}
+}
