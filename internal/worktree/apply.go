@@ -94,9 +94,25 @@ func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out
 	}
 	j.Next.Applies = slices.Concat(op.Applies, []step{{Turn: op.lastTurn(), Changes: j.Edits, Base: p.changes, Refs: j.Refs}})
 	if out.Notes, err = op.write(ctx, d, j); err == nil {
-		out.Files = pathsOf(p.changes)
+		out.Files, out.Notes = pathsOf(p.changes), append(out.Notes, op.draftsDropped(j.Edits)...)
 	}
 	return out, err
+}
+
+// draftsDropped is a note on files in which the child threw away the user's
+// uncommitted work, as `git stash` or `git reset --hard` does.
+func (op *operation) draftsDropped(edits []change) []string {
+	var dropped []string
+	for _, edit := range edits {
+		committed, _ := op.store.lookup(op.Head, edit.Path) // it is only a note
+		if draft, _ := op.store.lookup(op.Origins[0].Drafts[0].Files, edit.Path); edit.After == committed && edit.Before == draft {
+			dropped = append(dropped, edit.Path)
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	return []string{"the child removed your uncommitted work in " + listed(dropped) + ": `undo` brings it back"}
 }
 
 // checkNotStoredForm refuses a file that was checked out without its filter,

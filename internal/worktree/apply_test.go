@@ -98,6 +98,13 @@ func TestUnappliedWorkIsFoundWhereverItIs(t *testing.T) {
 	}
 }
 
+func TestApplySaysWhenTheChildDroppedTheDraft(t *testing.T) {
+	r := newRig(t, dirty)
+	c := r.checkout()
+	c.do("git checkout -q f; rm untracked; echo child >>staged")
+	r.mentions(c.apply("f", "staged", "untracked").Notes, "uncommitted work in f, untracked:")
+}
+
 func TestDiscard(t *testing.T) {
 	r := newRig(t, "echo reports/ >.gitignore; "+commitAll)
 	c := r.checkout()

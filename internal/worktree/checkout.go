@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -15,10 +16,10 @@ import (
 	"legate/internal/files"
 )
 
-// Create makes a checkout at path, which must not exist, of the repository that
+// Create makes a checkout at target, which must not exist, of the repository that
 // holds dir. It starts from the user's files as they are, or else from the ref
 // from. The checkout is a repository of its own, so that committing needs no write outside it.
-func (d *Depot) Create(ctx context.Context, a Access, id, dir, path, from string) (Info, error) {
+func (d *Depot) Create(ctx context.Context, a Access, id, dir, target, from string) (Info, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return Info{}, err
@@ -44,7 +45,7 @@ func (d *Depot) Create(ctx context.Context, a Access, id, dir, path, from string
 		fresh.Known = append(fresh.Known, fresh.FromTip)
 	}
 	fresh.Head = s.refs.commit()
-	return d.build(a, id, fresh, path, inside, repo.dir, s.config.format(), func(op *operation) error {
+	return d.build(a, id, fresh, target, inside, repo.dir, s.config.format(), func(op *operation) error {
 		if err := op.link(repo.common, true); err != nil {
 			return err
 		}
@@ -60,12 +61,12 @@ func (d *Depot) Create(ctx context.Context, a Access, id, dir, path, from string
 }
 
 // build records a checkout before fill makes it, so that a crash leaves nothing that Sweep cannot find.
-func (d *Depot) build(a Access, id string, fresh state, path, inside, key, format string, fill func(*operation) error) (Info, error) {
+func (d *Depot) build(a Access, id string, fresh state, target, inside, key, format string, fill func(*operation) error) (Info, error) {
 	w := d.Work(id)
-	if exists(path) || exists(d.statePath(id)) {
-		return Info{}, fmt.Errorf("child %s already has a worktree, or %s exists", id, path)
+	if exists(target) || exists(d.statePath(id)) {
+		return Info{}, fmt.Errorf("child %s already has a worktree, or %s exists", id, target)
 	}
-	fresh.Path = files.Resolve(path)
+	fresh.Path = files.Resolve(target)
 	fresh.Dir, fresh.Unfinished = filepath.Join(fresh.Path, inside), true
 	err := func() error {
 		defer d.children.lock(id)()
@@ -137,7 +138,7 @@ func resolveStart(ctx context.Context, repo repository, all refs, from string) (
 
 // userFolder takes whole snapshots of the user's files.
 func (op *operation) userFolder(repo repository, excludes string) folder {
-	return folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.whole"), excludes: excludes, repo: &repo}
+	return folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.whole"), excludes: excludes, repo: &repo, never: setOf(op.Withheld)}
 }
 
 func (op *operation) checkoutFolder() folder {
@@ -192,21 +193,42 @@ func (op *operation) unpack(ctx context.Context, taken snapshot, s seed) error {
 	return op.recordSkipped(s.skipped)
 }
 
-// checkOutHead fills the checkout from a commit. The child's git does it, since filters may run.
+// checkOutHead fills the checkout from a commit.
 func (op *operation) checkOutHead(ctx context.Context, _ repository, s seed) error {
-	if err := op.plant("", s); err != nil {
-		return err
-	}
-	own, _ := op.own("")
-	if err := own.with(mayFetch, "GIT_LFS_SKIP_DOWNLOAD_ERRORS=1").set("checkout.workers", "0").run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", op.Head); err != nil {
+	index, err := op.checkOut(ctx, "", s)
+	if err != nil {
 		return err
 	}
 	taken, err := op.checkoutFolder().snapshot(ctx, dropIgnored)
-	if op.Base = taken.Tree; err != nil || !s.config.isTrue("core.sparsecheckout") {
-		return err
-	}
-	index, err := own.readIndex(ctx)
+	op.Base = taken.Tree
 	return cmp.Or(err, op.recordSkipped(index.skipped))
+}
+
+// checkOut plants a repository, and writes the files of its HEAD and its
+// submodules. The child's git does that, since filters may run.
+func (op *operation) checkOut(ctx context.Context, folder string, s seed) (index indexed, err error) {
+	if err := op.plant(folder, s); err != nil {
+		return index, err
+	}
+	own, _ := op.own(folder)
+	writer := own.with(mayFetch, "GIT_LFS_SKIP_DOWNLOAD_ERRORS=1").set("checkout.workers", "0")
+	if err := writer.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", s.refs.commit()); err != nil {
+		return index, err
+	}
+	if index, err = own.readIndex(ctx); err != nil {
+		return index, err
+	}
+	for _, name := range index.submodules {
+		inner, ok, err := op.takeSubmodule(ctx, path.Join(folder, name))
+		if pinned, _ := op.store.lookup(s.refs.commit(), name); ok && op.store.has(pinned.ID) {
+			inner.refs.Head, op.Known = pinned.ID, append(op.Known, pinned.ID)
+			_, err = op.checkOut(ctx, path.Join(folder, name), inner)
+		}
+		if err != nil {
+			return index, err
+		}
+	}
+	return index, nil
 }
 
 // recordSkipped remembers the files that the checkout lacks because it is sparse.

@@ -140,6 +140,7 @@ func TestSubmodules(t *testing.T) {
 	r := newRig(t, "git init -q ../lib; (cd ../lib; echo 1 >f; echo >x.log; "+commitAll+"); echo '*.log' >.gitignore; git submodule -q add ../lib lib; git submodule -q add ../lib unused; "+commitAll+"git submodule -q deinit unused")
 	c := r.checkout()
 	r.prints(c.path, "git status -s; ls lib", "f x.log")
+	r.prints(r.checkoutFrom("main").path, "git status -s; ls lib", "f x.log")
 	r.same(c.turn("echo 2 >lib/f; echo >top").Files, "lib/f", "top")
 	r.prints(c.path, "git status --porcelain", "M lib ?? top")
 	r.mentions(c.ship("out").Notes, "lib/f")
@@ -233,6 +234,16 @@ func TestRootsThatAreRefused(t *testing.T) {
 	changed := c.turn("echo >new")
 	r.mentions(append(changed.Files, changed.Inexact), "new", "home folder")
 	r.mentions(c.undo().Notes, "cannot be undone")
+}
+
+func TestHiddenFilesReachNoStoreOfAChildThatMayNotReadThem(t *testing.T) {
+	r := newRig(t, "echo .env >.gitignore; "+commitAll+"mkdir private; echo SECRET | tee .env private/key")
+	r.inPlace().turn("true")
+	r.access.Hidden = append(r.access.Hidden, filepath.Join(r.dir, ".env"), filepath.Join(r.dir, "private"))
+	r.inPlace().turn("true")
+	c := r.checkout()
+	c.sync()
+	r.prints(c.path, "ls; git cat-file --batch-all-objects --batch | grep -ac SECRET || true", "0")
 }
 
 func TestObjectsAreNotTakenFromHiddenFolders(t *testing.T) {

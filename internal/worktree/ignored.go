@@ -27,9 +27,7 @@ func (s ignoredSet) holds(name string) bool {
 	return listed || s.inFolder(name)
 }
 
-func (s ignoredSet) inFolder(name string) bool {
-	return slices.ContainsFunc(parents(name), func(dir string) bool { return s.Folders[dir] })
-}
+func (s ignoredSet) inFolder(name string) bool { return isBelow(name, s.Folders) }
 
 // names gives each folder a final slash.
 func (s ignoredSet) names() []string {
@@ -99,7 +97,7 @@ func (f folder) saveIgnored(d disk, set ignoredSet) error {
 		return cmp.Or(cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")), cmp.Compare(a, b))
 	}) {
 		file := set.Files[name]
-		if !file.Stamp.storable() || file.Stamp.Size > maxIgnoredFile || len(saved) == maxIgnoredFiles {
+		if !file.Stamp.storable() || file.Stamp.Size > maxIgnoredFile || len(saved) == maxIgnoredFiles || f.omits(name) {
 			continue
 		}
 		if earlier[name].Stamp == file.Stamp {

@@ -40,7 +40,7 @@ func (op *operation) locate(ctx context.Context, hint string) error {
 		return api.Errorf(api.InvalidInput, "%s, where child %s began, is gone: give the command inside the project's new folder. `diff` still shows the work", op.Source, op.id)
 	case files.Resolve(found) != found:
 		return api.Errorf(api.PermissionDenied, "the folder %s now leads to %s: put it back, or apply the patch from `diff` by hand", found, files.Resolve(found))
-	case found == op.Source:
+	case found == op.Source && stampOf(found).File == op.SourceID:
 		return nil
 	}
 	if inside, err := filepath.Rel(op.Source, op.Dir); err == nil && op.inPlace() {

@@ -13,7 +13,7 @@ import (
 // folder. From and To are trees. If empty, they are the turn's own start and end.
 type window struct{ From, To string }
 
-// aliveInterval is how often an open turn notes that its process still lives.
+// aliveInterval is how often an open turn's record is touched, to show when its process last lived.
 const aliveInterval = 2 * time.Second
 
 // runningTurns knows the open turns of this process, by their child's id.
@@ -30,7 +30,7 @@ type runningTurn struct {
 	alive       *time.Timer
 }
 
-func (r *runningTurns) add(t *runningTurn, aliveFile string) {
+func (r *runningTurns) add(t *runningTurn) {
 	r.forget(t.id)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -39,7 +39,7 @@ func (r *runningTurns) add(t *runningTurn, aliveFile string) {
 	}
 	r.turns[t.id] = t
 	t.alive = time.AfterFunc(aliveInterval, func() {
-		_ = os.Chtimes(aliveFile, time.Now(), time.Now()) // at worst, less is undone after a crash
+		_ = os.Chtimes(t.record, time.Now(), time.Now()) // at worst, less is undone after a crash
 		if r.mu.Lock(); r.turns[t.id] == t {
 			t.alive.Reset(aliveInterval)
 		}
@@ -116,15 +116,16 @@ func (op *operation) enter(t *turn, lineage []string) error {
 			return err
 		}
 	}
-	alive := op.file("alive")
-	if err := os.WriteFile(alive, nil, 0o600); err != nil {
+	// The clock of file times lags behind time.Now, so it is read from a file.
+	clock := op.depot.childDir(op.id)
+	if err := os.Chtimes(clock, time.Now(), time.Now()); err != nil {
 		return err
 	}
-	t.Started = cmp.Or(t.Started, stampOf(alive).Changed)
+	t.Started = cmp.Or(t.Started, stampOf(clock).Changed)
 	if err := save(self.record, t, unsynced); err != nil {
 		return err
 	}
-	op.depot.running.add(self, alive)
+	op.depot.running.add(self)
 	return nil
 }
 
@@ -175,5 +176,5 @@ func (op *operation) diedAt(t *turn) time.Time {
 		return time.Time{}
 	}
 	// The keeper takes up to five seconds to end a tree.
-	return time.Unix(0, stampOf(op.file("alive")).Modified).Add(aliveInterval + 5*time.Second)
+	return time.Unix(0, stampOf(op.turnPath(t.Step.Turn)).Modified).Add(aliveInterval + 5*time.Second)
 }

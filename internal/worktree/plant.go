@@ -109,28 +109,36 @@ func (op *operation) plantIndex(ctx context.Context, folder string, s seed, know
 func (op *operation) plantSubmodules(ctx context.Context, parent string, names []string) error {
 	for _, name := range names {
 		name = path.Join(parent, name)
-		if !newLooker(op.Source).stamp(name).Mode.IsDir() || op.makeFolders(name) != nil || !newLooker(op.Path).stamp(name).Mode.IsDir() {
-			continue
-		}
-		repo, ok := findRepository(filepath.Join(op.Source, name), op.Env)
-		if !ok {
-			continue
-		}
-		s, err := readSeed(ctx, repo)
-		if exitCode(err) != 0 || s.config.format() != op.store.format() {
-			continue // its files are there all the same
-		}
-		index, indexErr := repo.readIndex(ctx)
-		s.skipped = index.skipped
-		if err := cmp.Or(err, indexErr, op.link(repo.common, true)); err != nil {
+		s, ok, err := op.takeSubmodule(ctx, name)
+		if err != nil {
 			return err
+		} else if !ok {
+			continue
 		}
-		op.Submodules, op.Known = append(op.Submodules, name), append(op.Known, s.refs.all()...)
-		if err := cmp.Or(op.plant(name, s), op.plantIndex(ctx, name, s, ""), op.plantSubmodules(ctx, name, index.submodules)); err != nil {
+		index, err := s.source.readIndex(ctx)
+		s.skipped = index.skipped
+		if err := cmp.Or(err, op.plant(name, s), op.plantIndex(ctx, name, s, ""), op.plantSubmodules(ctx, name, index.submodules)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeSubmodule makes a submodule's folder. If the user has it checked out, it also links its objects.
+func (op *operation) takeSubmodule(ctx context.Context, name string) (s seed, ok bool, err error) {
+	if !newLooker(op.Source).stamp(name).Mode.IsDir() || op.makeFolders(name) != nil || !newLooker(op.Path).stamp(name).Mode.IsDir() {
+		return s, false, nil
+	}
+	repo, ok := findRepository(filepath.Join(op.Source, name), op.Env)
+	if !ok || op.hides(repo.dir) {
+		return s, false, nil
+	}
+	if s, err = readSeed(ctx, repo); exitCode(err) != 0 || err == nil && s.config.format() != op.store.format() {
+		return s, false, nil // it stays a plain folder
+	}
+	op.Submodules, op.Known = append(op.Submodules, name), append(op.Known, s.refs.all()...)
+	err = cmp.Or(err, op.link(repo.common, true))
+	return s, err == nil, err
 }
 
 // copiedSettings are patterns for the keys that say who commits, and how files are stored.

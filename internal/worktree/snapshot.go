@@ -28,7 +28,7 @@ type folder struct {
 	excludes string
 	// repo says which ignored files are tracked all the same. It is nil outside a repository.
 	repo *repository
-	// never holds files that are left out, even if they are no longer ignored.
+	// never holds files and folders that are left out, ignored or not.
 	never map[string]bool
 	// bounded limits what is stored. See bounds.go.
 	bounded bool
@@ -66,6 +66,10 @@ const maxPrivate = 2000
 
 func (f folder) git() git {
 	return f.store.on(f.root, f.index).set("core.excludesFile", f.index+".exclude")
+}
+
+func (f folder) omits(name string) bool {
+	return len(f.never) > 0 && (f.never[name] || isBelow(name, f.never))
 }
 
 func (f folder) writeExcludes() error {
@@ -239,7 +243,7 @@ func (f folder) sort(ctx context.Context, m *memo, modified, others []string) (k
 	look := newLooker(f.root)
 	m.Missing = nil
 	for _, name := range sorted(modified, others) {
-		if !isPlainPath(name) || f.never[name] {
+		if !isPlainPath(name) || f.omits(name) {
 			continue
 		}
 		now := look.stamp(name)
@@ -297,7 +301,7 @@ func (f folder) dropIgnored(ctx context.Context, m *memo) error {
 	tracked, inner := setOf(forced), setOf(m.Last.Inner)
 	m.Forced, m.RulesChanged = forced, false
 	return f.update(ctx, nil, slices.DeleteFunc(ignored, func(name string) bool {
-		return tracked[name] || slices.ContainsFunc(parents(name), func(dir string) bool { return inner[dir] })
+		return tracked[name] || isBelow(name, inner)
 	}))
 }
 

@@ -230,7 +230,7 @@ func (op *operation) openInPlace(ctx context.Context, t *turn) (err error) {
 
 // watchedFolder takes the snapshots of a child in place, by the rules that held when a turn began.
 func (op *operation) watchedFolder(t *turn) folder {
-	f := folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.bounded"), excludes: t.Excludes, bounded: true}
+	f := folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.bounded"), excludes: t.Excludes, never: setOf(op.Withheld), bounded: true}
 	if repo, ok := findRepository(op.Source, op.Env); ok && t.InRepository {
 		f.repo = &repo
 	}

@@ -129,7 +129,7 @@ func TestWorkAfterACrashIsNotTheChilds(t *testing.T) {
 	r.restart()
 	// File times cannot be set back, so the last sign of life is set to just after the child's write.
 	died := time.Unix(0, stampOf(filepath.Join(r.dir, "childs")).Changed).Add(-aliveInterval - 5*time.Second)
-	r.must(os.Chtimes(filepath.Join(r.depot.childDir(c.id), "alive"), died, died))
+	r.must(os.Chtimes(filepath.Join(r.depot.childDir(c.id), turnPrefix+"1"), died, died))
 	r.user("until [ users -nt childs ]; do echo >users; done")
 	r.same(c.end().Files, "childs")
 	r.same(c.undo().Files, "childs")

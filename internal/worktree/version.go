@@ -141,3 +141,8 @@ func parents(name string) (folders []string) {
 	}
 	return folders
 }
+
+// isBelow reports whether a slash path lies in one of the folders.
+func isBelow(name string, folders map[string]bool) bool {
+	return slices.ContainsFunc(parents(name), func(dir string) bool { return folders[dir] })
+}

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,7 +22,7 @@ type Access struct {
 	Confined proc.Launcher
 	// Bound, when set, is the folder outside which none of the user's files is written.
 	Bound string
-	// Hidden are paths that the child may not read. No git objects or included files are taken from them.
+	// Hidden are paths that the child may not read. No file or git object is taken from them.
 	Hidden []string
 }
 
@@ -77,6 +78,8 @@ type state struct {
 	Path, Dir string
 	// Store is its store's path below the depot's stores.
 	Store string
+	// Withheld are the paths in Source that the child may not read. No snapshot takes them in.
+	Withheld []string
 	// Lineage holds the ids of the child's ancestors.
 	Lineage []string
 	// Unfinished is set while the checkout is made, and Untouched until its first turn.
@@ -182,7 +185,14 @@ func (w Work) begin(a Access, fresh state, key, format string) (*operation, erro
 	w.depot.sweeping.RLock()
 	defer w.depot.sweeping.RUnlock()
 	w.depot.created.Store(w.id, true)
-	fresh.Store, fresh.SourceID = storeName(key, format), stampOf(fresh.Source).File
+	for _, hidden := range sorted(a.Hidden) {
+		if name, err := filepath.Rel(fresh.Source, hidden); err == nil && isPlainPath(filepath.ToSlash(name)) {
+			fresh.Withheld = append(fresh.Withheld, filepath.ToSlash(name))
+		}
+	}
+	// Children share a store only if it is the same folder, and they may see the same files in it.
+	fresh.SourceID = stampOf(fresh.Source).File
+	fresh.Store = storeName(fmt.Sprint(key, fresh.SourceID.Inode, fresh.SourceID.Born, fresh.Withheld), format)
 	op := w.operation(a, fresh)
 	if err := op.save(unsynced); err != nil {
 		return nil, err
