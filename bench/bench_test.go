@@ -34,6 +34,8 @@ var measurements = []measurement{
 	{"sandbox", confinement},
 	{"catalog", largeCatalog},
 	{"store", largeStore},
+	{"git20k", largeRepository(20_000)},
+	{"git200k", largeRepository(200_000)},
 	{"streams", manyStreams},
 	{"memory", idleMemory},
 	{"dashboard", busyDashboard},

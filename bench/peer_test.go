@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -20,14 +21,20 @@ func againstPeer(b *testing.B) []row {
 	pid := strings.TrimSpace(theirs.Must("acpx", acpx("prompt", "!pid")...))
 
 	followUp := ours.followUps()
+	writer, writes := ours.Done("run", answer), 0
 	times := inTurn(rounds,
 		followUp,
 		func() float64 { defer theirs.settle(); return theirs.timed(pid, "acpx", acpx("prompt", "!pid")...) },
 		func() float64 { defer ours.settle(); return ours.newChild() },
 		func() float64 { return theirs.timed(answer, "acpx", acpx("exec", answer)...) },
+		func() float64 {
+			writes++
+			return ours.timed("written.txt", "legate", "send", "--json", writer.ID, fmt.Sprint("!write written.txt ", writes))
+		},
 	)
 	return []row{
 		comparison{"Follow-up to a live child", times[0], "`acpx prompt`", times[1]}.speedup().atLeast(50),
+		comparison{"The same, writing a file in place", times[4], "`acpx prompt`", times[1]}.speedup().atLeast(50),
 		comparison{"New child, daemon running", times[2], "`acpx exec`", times[3]}.speedup().atLeast(10),
 	}
 }
