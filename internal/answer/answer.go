@@ -5,6 +5,7 @@ package answer
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,16 +22,40 @@ type Outcome struct {
 	Failure *api.Error
 	// Output is the answer's JSON, if it fits the turn's schema.
 	Output json.RawMessage
+	Check  *api.Check
 }
 
-// Stopped is the outcome of a turn that was told to stop.
-func Stopped(text string) Outcome {
-	return Outcome{Outcome: driver.Outcome{Text: text, StopReason: api.Aborted}}
+// Finished reports whether the agent gave its answer, and nothing has failed.
+func (o Outcome) Finished() bool { return o.Failure == nil && o.StopReason == api.EndTurn }
+
+// reportsFailure matches the start of an answer that says FAILED:, in Markdown too.
+var reportsFailure = regexp.MustCompile("^[\\s#>*_`]*FAILED[*_`]*:[*_`]*")
+
+// Judge fails a finished answer that reports a failure, or that shows no work at all.
+func (o *Outcome) Judge(agent string, usedTools bool, denied []string) {
+	text := strings.TrimSpace(o.LastPart())
+	switch mark := cmp.Or(reportsFailure.FindString(text), reportsFailure.FindString(o.Text)); {
+	case !o.Finished():
+	case mark != "":
+		_, reason, _ := strings.Cut(o.Text, strings.TrimSpace(mark))
+		o.Failure = api.Errorf(api.TaskFailed, "the child could not do the task: %s", cmp.Or(api.Line(reason, 200), "it gave no reason"))
+	case strings.TrimSpace(o.Text) != "":
+	case len(denied) > 0:
+		o.Failure = api.Errorf(api.PermissionDenied, "%s gave up after it was denied: %s. Start a child with a wider permission or role, or change the task", agent, denied[0])
+	case !usedTools:
+		o.Failure = api.Errorf(api.AgentError, "%s ended its turn with neither an answer nor a tool call: send the message again, or try another model", agent)
+	}
 }
 
-// Conclude sets a result's state, stop reason, error and output.
+// Checked reports whether the turn's check came to its verdict.
+func Checked(result api.Result) bool {
+	return result.Check != nil && (result.Check.Passed || result.Error != nil && result.Error.Code == api.CheckFailed)
+}
+
+// Conclude sets a result's state, stop reason, error, output and check.
 func (o Outcome) Conclude(result *api.Result) {
 	result.State, result.StopReason, result.Error, result.Output = api.Failed, api.StopOnError, o.Failure, nil
+	result.Check = o.Check
 	switch {
 	case o.Failure != nil:
 	case o.StopReason == api.Aborted:
@@ -38,9 +63,6 @@ func (o Outcome) Conclude(result *api.Result) {
 	case o.StopReason != api.EndTurn:
 		result.StopReason = cmp.Or(o.StopReason, api.StopOnError)
 		result.Error = api.Errorf(api.AgentError, "%s did not finish its answer (%s)", result.Agent, result.StopReason)
-	case strings.TrimSpace(o.Text) == "" && len(result.Denied) > 0:
-		result.Error = api.Errorf(api.PermissionDenied, "%s gave up after it was denied: %s. Start a child with a wider permission or role, or change the task",
-			result.Agent, result.Denied[0])
 	default:
 		result.State, result.StopReason, result.Output = api.Done, api.EndTurn, o.Output
 	}

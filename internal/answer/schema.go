@@ -2,10 +2,14 @@ package answer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,8 +45,13 @@ func Compile(raw json.RawMessage) (*Schema, error) {
 	if err == nil {
 		if strings.Contains(parsed.Schema, "draft-07") {
 			parsed.Schema = "http://json-schema.org/draft-07/schema#"
+		} else if strings.Contains(parsed.Schema, "2020-12") {
+			parsed.Schema = ""
 		}
 		compiled.resolved, err = parsed.Resolve(nil)
+	}
+	if err == nil {
+		err = cmp.Or(checkVersion(parsed.Schema), checkKeywords(document))
 	}
 	if err == nil {
 		err = checkReferences(document, document)
@@ -51,6 +60,48 @@ func Compile(raw json.RawMessage) (*Schema, error) {
 		return nil, api.Errorf(api.InvalidInput, "the schema cannot be used: %s. Give a JSON Schema of draft 2020-12 or 7", api.Line(err.Error(), 300))
 	}
 	return compiled, nil
+}
+
+func checkVersion(version string) error {
+	if version != "" && !strings.Contains(version, "draft-07") {
+		return fmt.Errorf("its $schema is %q", version)
+	}
+	return nil
+}
+
+var typeNames = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+
+// checkKeywords refuses what the library would take, although no answer could then be valid.
+func checkKeywords(node any) (err error) {
+	object, _ := node.(map[string]any)
+	below, _ := node.([]any)
+	for keyword, value := range object {
+		list, isList := value.([]any)
+		switch keyword {
+		case "type":
+			if !isList {
+				list = []any{value}
+			}
+			for _, name := range list {
+				if !slices.Contains(typeNames, fmt.Sprint(name)) {
+					return fmt.Errorf("there is no type %q, only %s", fmt.Sprint(name), strings.Join(typeNames, ", "))
+				}
+			}
+		case "properties", "patternProperties", "dependentSchemas", "$defs", "definitions":
+			named, _ := value.(map[string]any)
+			below = slices.AppendSeq(below, maps.Values(named))
+		case "items", "prefixItems", "additionalItems", "additionalProperties", "unevaluatedItems", "unevaluatedProperties",
+			"contains", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+			below = append(below, value)
+		}
+		if isList && len(list) == 0 && slices.Contains([]string{"type", "enum", "anyOf", "oneOf"}, keyword) {
+			return fmt.Errorf("its %s is an empty list", keyword)
+		}
+	}
+	for i := 0; i < len(below) && err == nil; i++ {
+		err = checkKeywords(below[i])
+	}
+	return err
 }
 
 // checkReferences refuses references that validation would follow without end.
@@ -135,12 +186,25 @@ func follow(node any, reference string) any {
 	return node
 }
 
-// Check returns the JSON in an answer, which may stand in a code fence, if it is valid.
+// The starts of a JSON object and of an array, as they may stand in prose.
+var jsonStarts = map[byte]*regexp.Regexp{
+	'{': regexp.MustCompile(`\{\s*["}]`),
+	'[': regexp.MustCompile(`\[\s*(["{\[\]\d-]|true|false|null)`),
+}
+
+// Check returns the JSON in an answer if it is valid. It may stand in a code
+// fence, if the text around that holds no other value which could be meant.
 func (s *Schema) Check(answer string) (json.RawMessage, error) {
 	text := strings.TrimSpace(answer)
-	if _, fenced, ok := strings.Cut(text, "```"); ok && !json.Valid([]byte(text)) {
+	if before, fenced, ok := strings.Cut(text, "```"); ok && !json.Valid([]byte(text)) {
 		_, text, _ = strings.Cut(fenced, "\n")
-		text = text[:max(0, strings.LastIndex(text, "```"))]
+		end := max(0, strings.LastIndex(text, "```"))
+		around := strings.TrimSpace(before + strings.TrimPrefix(text[end:], "```"))
+		if text = strings.TrimSpace(text[:end]); around != "" && text != "" {
+			if start := jsonStarts[text[0]]; start == nil || start.MatchString(around) {
+				return nil, errors.New("it may hold more than one JSON value, and must be one and nothing else")
+			}
+		}
 	}
 	var value any
 	if err := json.Unmarshal([]byte(text), &value); err != nil {

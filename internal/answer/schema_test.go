@@ -33,3 +33,40 @@ func TestSchemaMayReferToItselfBelowAProperty(t *testing.T) {
 		}
 	}
 }
+
+func TestASchemaThatNoAnswerCouldFitIsRefused(t *testing.T) {
+	for schema, valid := range map[string]bool{
+		`{"type":"OBJECT"}`: false,
+		`{"properties":{"a":{"items":{"type":["string","text"]}}}}`:             false,
+		`{"anyOf":[{"type":"str"}]}`:                                            false,
+		`{"enum":[]}`:                                                           false,
+		`{"$schema":"http://json-schema.org/draft-04/schema#"}`:                 false,
+		`{"pattern":"("}`:                                                       false,
+		`{"properties":{"type":{"type":"string"}},"default":{"type":"OBJECT"}}`: true,
+		`{"$schema":"https://json-schema.org/draft-07/schema"}`:                 true,
+		`{"$schema":"https://json-schema.org/draft/2020-12/schema#"}`:           true,
+	} {
+		if _, err := Compile([]byte(schema)); (err == nil) != valid {
+			t.Errorf("%s gave %v", schema, err)
+		}
+	}
+}
+
+func TestAnAnswerIsNeverGuessedFromSeveral(t *testing.T) {
+	schema, err := Compile([]byte(`{}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"Here, in {brief}:\n```json\n{\"safe\": true}\n```\nSee [1].":                     `{"safe":true}`,
+		"A safe patch gives\n```\n{\"safe\":true}\n```\nbut this one: `{\"safe\":false}`": "",
+		"```\n{\"safe\":true}\n```\n```\n{\"safe\":false}\n```":                           "",
+		"Not [2], but\n```\n[1]\n```":                                                     "",
+		"```\ntrue\n```\nor rather false":                                                 "",
+		"```\ntrue\n```":                                                                  "true",
+	} {
+		if got, _ := schema.Check(text); string(got) != want {
+			t.Errorf("%q gave %s, want %q", text, got, want)
+		}
+	}
+}

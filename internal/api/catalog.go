@@ -18,6 +18,7 @@ type Role struct {
 	Delegate     bool     `json:"delegate"`
 	Fallback     []string `json:"fallback,omitempty"`
 	MaxTokens    int64    `json:"max_tokens,omitempty"`
+	Check        string   `json:"check,omitempty"`
 	On           string   `json:"on,omitempty"`
 	// NeedsSearch refuses the role on an agent that has no way to search the web.
 	NeedsSearch bool `json:"needs_search,omitempty"`

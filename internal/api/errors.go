@@ -35,6 +35,9 @@ const (
 	OutputInvalid        Code = "OUTPUT_INVALID"
 	// ContextFull means that the conversation no longer fits the model's context window.
 	ContextFull Code = "CONTEXT_FULL"
+	// TaskFailed means that the child said it could not do the task, and CheckFailed that its check still fails.
+	TaskFailed  Code = "TASK_FAILED"
+	CheckFailed Code = "CHECK_FAILED"
 	// Conflict means that a worktree's changes do not apply to the caller's files.
 	Conflict Code = "CONFLICT"
 	// Internal is a fault of legate or of its machine, such as a full disk.
@@ -110,6 +113,12 @@ const (
 	NoticeQuestionDeclined  NoticeCode = "QUESTION_DECLINED"
 	NoticeStdinUnread       NoticeCode = "STDIN_UNREAD"
 	NoticeChangesCut        NoticeCode = "CHANGES_CUT"
+	NoticeRedacted          NoticeCode = "REDACTED"
+	NoticeMoved             NoticeCode = "MOVED"
+	NoticeHistoryCut        NoticeCode = "HISTORY_IN_FILE"
+	NoticeHeldDelivered     NoticeCode = "HELD_FIRST"
+	NoticeMessageDropped    NoticeCode = "MESSAGE_DROPPED"
+	NoticeRestarted         NoticeCode = "RESTARTED"
 	NoticeAgent             NoticeCode = "AGENT_NOTICE"
 )
 

@@ -93,6 +93,13 @@ type RunRequest struct {
 	// Writable and Allow add to the config's keys of those names, within the caller's own reach.
 	Writable []string `json:"writable,omitempty"`
 	Allow    []string `json:"allow,omitempty"`
+	// Check is a shell command that must pass before a turn is done. NoCheck turns off the role's or the config's.
+	Check   string `json:"check,omitempty"`
+	NoCheck bool   `json:"no_check,omitempty"`
+	// WaitForLimit has a turn wait for a limit whose end is known, once no fallback is left.
+	WaitForLimit bool `json:"wait_for_limit,omitempty"`
+	// Key, if set, makes the request safe to repeat: the same caller gets the same turn.
+	Key string `json:"key,omitempty"`
 	// On places the child on a worker with this label, or on "any".
 	On string `json:"on,omitempty"`
 	// History holds the caller's completed turns when Fork is ForkParent.
@@ -107,6 +114,18 @@ type SendRequest struct {
 	Files   []Attachment `json:"files,omitempty"`
 	// Now steers the running turn, or interrupts it where the agent cannot be steered.
 	Now bool `json:"now,omitempty"`
+	// Answers, a Result's QuestionID, refuses the message unless that question is open.
+	// Queue never takes it as an answer.
+	Answers string `json:"answers,omitempty"`
+	Queue   bool   `json:"queue,omitempty"`
+	// Agent, Model and Effort move the conversation, and Check and NoCheck replace its check, from this turn on.
+	Agent   string `json:"agent,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Effort  string `json:"effort,omitempty"`
+	Check   string `json:"check,omitempty"`
+	NoCheck bool   `json:"no_check,omitempty"`
+	// Key is as in RunRequest.
+	Key string `json:"key,omitempty"`
 	// Timeout and Schema apply to this turn alone.
 	Timeout Duration        `json:"timeout,omitempty"`
 	Schema  json.RawMessage `json:"schema,omitempty"`

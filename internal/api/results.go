@@ -75,14 +75,22 @@ type Result struct {
 	Step         string          `json:"step,omitempty"`
 	Trail        []string        `json:"trail,omitempty"`
 	Question     string          `json:"question,omitempty"`
+	QuestionID   string          `json:"question_id,omitempty"`
 	Denied       []string        `json:"denied,omitempty"`
 	ChangedFiles []string        `json:"changed_files,omitempty"`
 	Output       json.RawMessage `json:"output,omitempty"`
+	Check        *Check          `json:"check,omitempty"`
+	// Undelivered is set when the agent never got the turn's message.
+	Undelivered bool `json:"undelivered,omitempty"`
+	// Resumable is set while resume would take the turn up, and Held while a message of it waits for that or for the next send.
+	Resumable bool `json:"resumable,omitempty"`
+	Held      bool `json:"held,omitempty"`
 
-	Name    string `json:"name,omitempty"`
-	Parent  string `json:"parent,omitempty"`
-	Owner   string `json:"owner,omitempty"`
-	Project string `json:"project,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Parent     string `json:"parent,omitempty"`
+	ForkedFrom string `json:"forked_from,omitempty"`
+	Owner      string `json:"owner,omitempty"`
+	Project    string `json:"project,omitempty"`
 	// Title is the start of the child's task.
 	Title string `json:"title,omitempty"`
 	// Worktree is the child's own checkout, until it is discarded.

@@ -21,6 +21,18 @@ func Cut(text string, limit int) string {
 	return fmt.Sprintf("%s\n[… %d bytes cut …]\n%s", text[:head], tail-head, text[tail:])
 }
 
+// Tail keeps at most the last limit bytes of a text, from the start of a line where one is near.
+func Tail(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.TrimRight(text, "\n")
+	}
+	tail := text[runeStart(text, len(text)-limit):]
+	if _, rest, found := strings.Cut(tail, "\n"); found && len(rest) > limit/2 {
+		tail = rest
+	}
+	return "[…]\n" + strings.TrimRight(tail, "\n")
+}
+
 // Line turns the start of a text into one printable line of at most limit characters.
 func Line(text string, limit int) string {
 	text = strings.TrimSpace(text)

@@ -63,6 +63,10 @@ func (v *View) distrust(role *api.Role) {
 		role.On = ""
 		notef(role, api.NoticeNotApplied, `a %s's role cannot choose the machine: set "on" for it in config.yaml`, role.Level)
 	}
+	if role.Check != "" {
+		role.Check = ""
+		notef(role, api.NoticeNotApplied, `a %s's role cannot supply a command, so its check is not run: pass --check, or set "check" in config.yaml`, role.Level)
+	}
 	if budget := v.config.Limits.MaxTokens; budget > 0 && role.MaxTokens > budget {
 		role.MaxTokens = budget
 		notef(role, api.NoticeNotApplied, "a %s's role cannot raise max_tokens above the config's %d", role.Level, budget)
@@ -104,7 +108,7 @@ func apply(role *api.Role, o config.Role) {
 	role.Persona, role.On = cmp.Or(strings.TrimSpace(o.Persona), role.Persona), cmp.Or(o.On, role.On)
 	role.Agent, role.Model, role.Effort = cmp.Or(o.Agent, role.Agent), cmp.Or(o.Model, role.Model), cmp.Or(o.Effort, role.Effort)
 	role.Skills, role.SkillsInline, role.Fallback = listOr(o.Skills, role.Skills), listOr(o.SkillsInline, role.SkillsInline), listOr(o.Fallback, role.Fallback)
-	role.MaxTokens = cmp.Or(o.MaxTokens, role.MaxTokens)
+	role.MaxTokens, role.Check = cmp.Or(o.MaxTokens, role.MaxTokens), cmp.Or(o.Check, role.Check)
 	if o.Delegate != nil {
 		role.Delegate = *o.Delegate
 	}

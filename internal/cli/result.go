@@ -26,6 +26,11 @@ func (a *app) showResult(r api.Result) error {
 	if len(r.ChangedFiles) > 0 {
 		a.notef("changed: %s", some(r.ChangedFiles))
 	}
+	if check := r.Check; check != nil && check.Passed {
+		a.notef("check passed: %s", check.Command)
+	} else if check != nil {
+		a.notef("check failed: %s\n%s", check.Command, check.Output)
+	}
 	if r.Error != nil {
 		a.notef("legate: %s", coded(r.Error.Message, r.Error.Code))
 	}
@@ -110,6 +115,9 @@ func nextSteps(r api.Result) []string {
 	}
 	if r.Worktree != "" {
 		steps = append(steps, fmt.Sprintf("Its changes: legate diff|apply|discard %s", r.ID))
+	}
+	if r.Resumable {
+		return append(steps, "Resume: legate resume "+r.ID)
 	}
 	return append(steps, fmt.Sprintf(`Continue: legate send %s "..."`, r.ID))
 }

@@ -25,7 +25,7 @@ type section struct {
 func sections(a *app) []section {
 	return []section{
 		{"Delegate:", []*cobra.Command{
-			runCommand(a), sendCommand(a), waitCommand(a), stopCommand(a),
+			runCommand(a), sendCommand(a), waitCommand(a), resumeCommand(a), stopCommand(a),
 			diffCommand(a), applyCommand(a), discardCommand(a),
 		}},
 		{"Watch:", []*cobra.Command{

@@ -14,6 +14,8 @@ import (
 type turnFlags struct {
 	files      []string
 	schema     string
+	check      string
+	noCheck    bool
 	timeout    durationFlag
 	background bool
 }
@@ -21,7 +23,9 @@ type turnFlags struct {
 func (t *turnFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&t.files, "file", nil, "attach the text or image at `PATH`, or stdin for \"-\"; may repeat")
 	flags.StringVar(&t.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
-	flags.Var(positive{&t.timeout}, "timeout", "fail the turn after this long, time in the queue aside")
+	flags.StringVar(&t.check, "check", "", "a shell `COMMAND` that must pass; the child repairs what fails")
+	flags.BoolVar(&t.noCheck, "no-check", false, "turn the check off")
+	flags.Var(positive{&t.timeout}, "timeout", "fail the turn after this long, time spent waiting aside")
 	flags.BoolVar(&t.background, "background", false, "print the child's id and return at once")
 }
 
@@ -39,6 +43,7 @@ func runCommand(a *app) *cobra.Command {
 The answer goes to stdout, and all else to stderr. Ctrl-C stops the turn; the
 child can be continued with "legate send", however the turn ended.`,
 		Example: `  legate run --agent codex --permission readonly "Where is the config parsed?"
+  legate run --check "go test ./..." "Fix the flaky test"
   git diff | legate run --role code-review --file - "Review this change"
   legate run --worktree --background --name docs "Document the public API"
   legate run --agent claude --fallback codex --max-tokens 500000 - < task.md`,
@@ -51,6 +56,7 @@ child can be continued with "legate send", however the turn ended.`,
 			}
 			request.Task, request.Files, request.Schema = in.message, in.files, in.schema
 			request.Timeout, request.MaxTokens = api.Duration(turn.timeout), int64(maxTokens)
+			request.Check, request.NoCheck = turn.check, turn.noCheck
 			request.Cwd = a.paths.Expand(request.Cwd)
 			request.Allow = names(request.Allow)
 			for i, name := range request.Allow {
@@ -81,6 +87,7 @@ child can be continued with "legate send", however the turn ended.`,
 	flags.StringVar(&request.Fork, "fork", "", "start from the completed turns of the child with this `ID`")
 	flags.BoolVar(&request.Worktree, "worktree", false, "work in a checkout of its own, for \"legate apply\"")
 	flags.StringArrayVar(&request.Fallback, "fallback", nil, "the agents `A,B` that take over after a limit or an outage")
+	flags.BoolVar(&request.WaitForLimit, "wait-for-limit", false, "at a limit with a known end, wait and go on")
 	flags.Var(positive{&maxTokens}, "max-tokens", "a budget for the child and all its descendants")
 	flags.StringVar(&request.On, "on", "", "run on a worker with this `LABEL`, or on \"any\"")
 	flags.BoolVar(&request.NoAsk, "no-ask", false, "decline the child's questions")
@@ -91,8 +98,8 @@ child can be continued with "legate send", however the turn ended.`,
 
 func sendCommand(a *app) *cobra.Command {
 	var (
-		turn turnFlags
-		now  bool
+		request api.SendRequest
+		turn    turnFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "send ID MESSAGE|-",
@@ -100,8 +107,9 @@ func sendCommand(a *app) *cobra.Command {
 		Long: `Continue a child's conversation, or answer its question. A message of "-" is
 read from stdin.
 
-The child keeps its role, permission, folder and model. If it is busy, the
-message waits as a turn of its own.`,
+The child keeps its role, permission and folder. --agent, --model, --effort and
+--check hold from this turn on. If the child is busy, the message waits as a
+turn of its own.`,
 		Example: `  legate send last "Add a test for it"
   go test ./... 2>&1 | legate send k3f9x2 --file - "These fail now"
   legate send docs --now "Leave the generated files alone"`,
@@ -112,14 +120,17 @@ message waits as a turn of its own.`,
 			if err != nil {
 				return err
 			}
-			request := api.SendRequest{Message: in.message, Files: in.files, Schema: in.schema, Now: now, Timeout: api.Duration(turn.timeout)}
+			request.Message, request.Files, request.Schema = in.message, in.files, in.schema
+			request.Timeout, request.Check, request.NoCheck = api.Duration(turn.timeout), turn.check, turn.noCheck
 			return a.takeTurn(cmd.Context(), turn.background, func(ctx context.Context) (api.Result, error) {
 				return a.client.Send(ctx, args[0], request)
 			})
 		},
 	}
 	turn.addTo(cmd.Flags())
-	cmd.Flags().BoolVar(&now, "now", false, "steer the running turn, or interrupt it if the agent cannot be steered")
+	cmd.Flags().BoolVar(&request.Now, "now", false, "steer the running turn, or interrupt it if the agent cannot be steered")
+	addMoveFlags(cmd.Flags(), &request.Agent, &request.Model, &request.Effort)
+	a.completeFlags(cmd)
 	return cmd
 }
 

@@ -39,29 +39,34 @@ It exits 1 if any failed or was stopped, else 3 if any is not finished.`,
 			for _, id := range ids {
 				request.Turns = append(request.Turns, api.TurnRef{ID: id, Turn: int(turn)})
 			}
-			results, err := a.await(cmd.Context(), request)
-			if err != nil {
-				return err
-			}
-			for _, result := range results {
-				if len(results) > 1 && !a.json {
-					a.printf("==> %s: %s <==\n", label(result), result.State)
-				}
-				a.noticed = nil
-				if err := a.showResult(result); err != nil {
-					return err
-				}
-			}
-			if len(results) > 1 && !a.json {
-				a.notef("%s", tally(results))
-			}
-			return outcome(results...)
+			return a.waitAndShow(cmd.Context(), request)
 		},
 	}
 	cmd.Flags().BoolVar(&request.Any, "any", false, "return as soon as one of them does")
 	cmd.Flags().Var(&timeout, "timeout", "give up after this long, and leave them running; 0 only looks")
 	cmd.Flags().Var(positive{&turn}, "turn", "wait for this turn, not the latest")
 	return cmd
+}
+
+// waitAndShow prints the turns once they end or ask, and returns their exit status.
+func (a *app) waitAndShow(ctx context.Context, request api.WaitRequest) error {
+	results, err := a.await(ctx, request)
+	if err != nil {
+		return err
+	}
+	for _, result := range results {
+		if len(results) > 1 && !a.json {
+			a.printf("==> %s: %s <==\n", label(result), result.State)
+		}
+		a.noticed = nil
+		if err := a.showResult(result); err != nil {
+			return err
+		}
+	}
+	if len(results) > 1 && !a.json {
+		a.notef("%s", tally(results))
+	}
+	return outcome(results...)
 }
 
 func stopCommand(a *app) *cobra.Command {
@@ -94,7 +99,10 @@ func (a *app) stopAll(ctx context.Context, ids []string, turn int) error {
 	for i, result := range results {
 		if failures[i] != nil {
 			a.exit(failures[i])
-		} else if err := a.report(result, func() { a.printf("%s\n", summary(result)) }); err != nil {
+		} else if err := a.report(result, func() {
+			a.showNotices(slices.DeleteFunc(result.Notices, func(n api.Notice) bool { return n.Code != api.NoticeMessageDropped }))
+			a.printf("%s\n", summary(result))
+		}); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,9 @@ type Config struct {
 	DefaultAgent string           `yaml:"default_agent" as:"lower"`
 	Prefer       string           `yaml:"prefer" as:"lower"`
 	Agents       map[string]Agent `yaml:"agents" as:"lower"`
-	Limits       Limits           `yaml:"limits"`
+	// Check is the command that must pass after a top-level turn that changed files.
+	Check  string `yaml:"check"`
+	Limits Limits `yaml:"limits"`
 	// Sandbox is "auto", "bubblewrap", "landlock", "seatbelt" or "off".
 	Sandbox string `yaml:"sandbox" oneof:"auto bubblewrap landlock seatbelt off"`
 	// Writable adds paths that every workspace child may write.
@@ -64,6 +66,8 @@ type Limits struct {
 	Warm            int `yaml:"warm"`
 	Depth           int `yaml:"depth"`
 	ChildrenPerTree int `yaml:"children_per_tree"`
+	// Repairs is how often a child may mend its work after a failed check.
+	Repairs int `yaml:"repairs"`
 	// MaxTokens is the budget of a child that names none. Zero means no budget.
 	MaxTokens int64 `yaml:"max_tokens"`
 	// Timeout bounds a turn, and IdleTimeout a warm process. Zero means no bound.
@@ -73,7 +77,7 @@ type Limits struct {
 
 // DefaultLimits apply where config.yaml sets none.
 var DefaultLimits = Limits{
-	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50,
+	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50, Repairs: 3,
 	Timeout: 30 * time.Minute, IdleTimeout: 10 * time.Minute,
 }
 
@@ -99,6 +103,7 @@ type Role struct {
 	Delegate     *bool    `yaml:"delegate,omitempty"`
 	Fallback     []string `yaml:"fallback,omitempty" as:"lower"`
 	MaxTokens    int64    `yaml:"max_tokens,omitempty"`
+	Check        string   `yaml:"check,omitempty"`
 	On           string   `yaml:"on,omitempty"`
 }
 

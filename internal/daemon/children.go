@@ -27,6 +27,16 @@ func (s *server) send(r *http.Request, who identity, request api.SendRequest) (a
 	return s.engine.Send(r.Context(), who.Caller, r.PathValue("id"), request)
 }
 
+func (s *server) resume(r *http.Request, who identity, request api.ResumeRequest) (api.Result, error) {
+	request.Env = who.environment(request.Env)
+	return s.engine.Resume(r.Context(), who.Caller, r.PathValue("id"), request)
+}
+
+func (s *server) resumeAll(r *http.Request, who identity, request api.ResumeRequest) (api.Resumed, error) {
+	request.Env = who.environment(request.Env)
+	return s.engine.ResumeAll(r.Context(), who.Caller, request)
+}
+
 func (s *server) child(r *http.Request, who identity, _ none) (api.Result, error) {
 	turn, err := queryInt(r, "turn")
 	if err != nil {

@@ -103,7 +103,11 @@ func Serve(ctx context.Context, paths config.Paths) error {
 
 	s.awaitIdleExit(ctx)
 	s.stop(false)
-	s.engine.Drain()
+	if ctx.Err() != nil {
+		s.engine.Interrupt()
+	} else {
+		s.engine.Drain()
+	}
 	endStreams()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()

@@ -20,6 +20,8 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"POST /v1/children/{id}/diff":    changes(s.engine.Diff),
 		"POST /v1/children/{id}/apply":   changes(s.engine.Apply),
 		"POST /v1/children/{id}/discard": changes(s.engine.Discard),
+		"POST /v1/children/{id}/resume":  handle(s.resume),
+		"POST /v1/resume":                handle(s.resumeAll),
 		"POST /v1/wait":                  s.wait,
 		"GET /v1/watch":                  s.watch,
 

@@ -16,11 +16,14 @@ const maxMoves = 3
 
 // work runs the turn on one binding after another, until one decides it.
 func (t *turn) work() Outcome {
+	if t.relayed == 0 {
+		t.applyTerms()
+	}
 	if until := t.engine.limitedUntil(t.limitKey(t.Binding().Agent)); !until.IsZero() && !t.reattached {
 		t.fallBack("it is rate limited until " + until.UTC().Format(time.RFC3339))
 	}
 	for moves := 0; ; {
-		outcome := t.attempt()
+		outcome := t.attempt(t.job())
 		switch binding := t.Binding(); {
 		case t.ctx.Err() != nil || outcome.Failure == nil:
 			return outcome
@@ -29,16 +32,58 @@ func (t *turn) work() Outcome {
 			t.rebind(store.Binding{Choice: binding.Choice, EnforcedBy: binding.EnforcedBy})
 			t.Notify(api.Noticef(api.NoticeFallback, "the worker %s no longer has the conversation, so another goes on from a brief and the last completed turn's files",
 				binding.Placement.Machine))
-		case !policy.Transient(outcome.Failure) || !t.fallBack(fmt.Sprintf("%s: %s", outcome.Failure.Code, outcome.Failure.Message)):
+		case policy.Transient(outcome.Failure) && t.fallBack(fmt.Sprintf("%s: %s", outcome.Failure.Code, outcome.Failure.Message)):
+		case !t.awaitLimit(outcome.Failure):
 			return outcome
 		}
 	}
 }
 
+// applyTerms gives the child the check and the agent that the turn's request named.
+func (t *turn) applyTerms() {
+	e, c := t.engine, t.child
+	if t.check != nil && *t.check != e.snapshot(c).Check.CheckRule {
+		e.report("store check", c.ID, e.amend(c, func(s *store.ChildState) { s.Check = store.CheckState{CheckRule: *t.check} }))
+	}
+	switch from := t.Binding().Choice; {
+	case t.move == nil || *t.move == from:
+	case t.move.Agent == from.Agent:
+		<-c.runner.Release(c.ID)
+		t.SaveBinding(func(b *store.Binding) { b.Choice, b.Reported = *t.move, "" })
+	default:
+		t.rebind(store.Binding{Choice: *t.move})
+		t.Notify(api.Noticef(api.NoticeMoved, "%s took over the conversation from %s", t.move.Agent, from.Agent))
+	}
+}
+
+// recheck runs the child's check once, with no agent and no repair.
+func (t *turn) recheck() Outcome {
+	job := t.job()
+	job.CheckOnly = true
+	return t.attempt(job)
+}
+
+// awaitLimit waits for a limit to lift, if the child may and its end is known, and reports whether to go on.
+func (t *turn) awaitLimit(failure *api.Error) bool {
+	if !t.child.WaitForLimit || failure.Code != api.RateLimited || failure.RetryAt.IsZero() {
+		return false
+	}
+	t.Record(api.Event{Kind: api.EventRetry, Error: failure})
+	t.Notify(api.Noticef(api.NoticeRetried, "%s was at its limit, so the turn waited until %s", t.Binding().Agent, failure.RetryAt.UTC().Format(time.RFC3339)))
+	<-t.child.runner.Release(t.child.ID)
+	if t.tried = nil; t.log.Heard() {
+		t.instead = Continue
+	}
+	defer t.engine.pause(t.child)(t.ctx)
+	// The pause grows for a provider that keeps naming a time that has passed.
+	return Sleep(t.ctx, max(time.Until(failure.RetryAt), time.Second<<min(t.runs-1, 8))) == nil
+}
+
 // attempt runs the current binding, and records its tokens and any limit that it met.
-func (t *turn) attempt() Outcome {
-	e, job, began := t.engine, t.job(), time.Now()
+func (t *turn) attempt(job Job) Outcome {
+	e, began := t.engine, time.Now()
 	outcome := t.child.runner.Run(t.ctx, job, t)
+	t.runs++
 	t.Working(nil)
 	t.log.Flush()
 	outcome.Failure = t.log.RedactError(outcome.Failure)
@@ -52,7 +97,11 @@ func (t *turn) attempt() Outcome {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if outcome.Check != nil {
+		t.child.Check.Passed = outcome.PassedTree
+	}
 	switch key, failure := t.limitKey(agent), outcome.Failure; {
+	case job.CheckOnly:
 	case failure != nil && failure.Code == api.RateLimited:
 		e.limited[key] = rateLimit{met: time.Now(), lifts: cmp.Or(failure.RetryAt, time.Now().Add(policy.ShortWait))}
 	case failure == nil && outcome.StopReason != api.Aborted && began.After(e.limited[key].met):
@@ -64,6 +113,11 @@ func (t *turn) attempt() Outcome {
 func (t *turn) job() Job {
 	job := t.engine.newJob(t.engine.snapshot(t.child), t.Message, t.number)
 	job.Reattached, job.Relayed = t.reattached, t.relayed
+	job.Budgeted = slices.ContainsFunc(t.child.chain(), func(g *store.Grant) bool { return g.Budget > 0 })
+	job.Round, job.Instead = t.runs, t.instead
+	t.delivery.Lock()
+	defer t.delivery.Unlock()
+	job.Input = t.input
 	return job
 }
 
@@ -106,22 +160,9 @@ func (t *turn) SaveBinding(change func(*store.Binding)) {
 // rebind ends the child's processes, and gives it a new conversation.
 func (t *turn) rebind(binding store.Binding) {
 	<-t.child.runner.Release(t.child.ID)
-	t.rebound = true
+	t.rebound, t.runs, t.instead = true, 0, ""
 	err := t.engine.amend(t.child, func(s *store.ChildState) { s.Bindings = append(s.Bindings, binding) })
 	t.engine.report("store binding", t.child.ID, err) // the turn's end stores it again
-}
-
-// Brief implements Turn.
-func (t *turn) Brief() (string, error) {
-	if t.number == 1 && t.child.Fork == nil && !t.rebound && t.snapshot().Step == "" {
-		return "", nil
-	}
-	files, _ := t.changedFiles() // a brief names only some
-	brief, err := t.log.Brief(t.child.Inherited(), files)
-	if brief != "" && !t.rebound && (t.number > 1 || t.child.Fork == nil) {
-		t.Notify(api.Noticef(api.NoticeNewConversation, "no turn had completed and the conversation could not be resumed, so a new one was told the task and the work so far"))
-	}
-	return brief, err
 }
 
 // CanFallBack implements Turn.

@@ -26,6 +26,12 @@ func (e *Engine) git(c *child, env []string) (proc.Launcher, error) {
 // workOnFiles is work, with what precedes and follows it in the child's folder.
 func (t *turn) workOnFiles() Outcome { return t.work() }
 
+// Tree implements Turn.
+func (t *turn) Tree() (id string, changed bool) {
+	files, err := t.changedFiles()
+	return "", len(files) > 0 || err != nil
+}
+
 // reportChanges adds to an ended turn's result what it changed.
 func (t *turn) reportChanges(result *api.Result) {
 	files, err := t.changedFiles()

@@ -26,8 +26,6 @@ type child struct {
 	// token is set while the child has processes, and halted once they were told to end.
 	token  string
 	halted bool
-	// unstored holds the outcomes that the store could not take yet.
-	unstored []api.Result
 	// env is the root caller's, as of the latest turn.
 	env      []string
 	watchers watchers
@@ -35,6 +33,8 @@ type child struct {
 	// admit lets one request at a time add a turn or touch the worktree, and
 	// spawn one at a time add a child to this root's tree.
 	admit, spawn sync.Mutex
+	// line is held while turns are added, or are held after a failure, so that their order stays.
+	line sync.Mutex
 }
 
 // hold loads a child and keeps it in memory until release.
@@ -168,6 +168,9 @@ func describe(result *api.Result, c *store.Child) {
 	result.Agent, result.Model, result.Effort = binding.Agent, binding.ShownModel(), binding.Effort
 	result.EnforcedBy, result.ResumeCommand, result.Machine = binding.EnforcedBy, binding.ResumeCommand, binding.Placement.Machine
 	result.In, result.Work = c.In, c.Work
+	if c.Fork != nil && c.Fork.Source != api.ForkParent {
+		result.ForkedFrom = c.Fork.Source
+	}
 	result.TotalUsage = c.Usage.Plus(result.Usage)
 	if result.Notices == nil {
 		result.Notices = []api.Notice{}

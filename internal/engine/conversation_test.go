@@ -95,6 +95,7 @@ func TestMessagesToABusyChildRunInOrder(t *testing.T) {
 func TestNowSteersOrInterrupts(t *testing.T) {
 	r := newRig(t)
 	steerable := r.start(r.user, api.RunRequest{Task: "!tool x !steered", Agent: "cc"})
+	r.until("the tool call", func() bool { return r.now(steerable).Step != "" })
 	joined := r.post(steerable.ID, api.SendRequest{Message: "turn left", Now: true})
 	equal(t, "the steered turn", joined.Turn, 1)
 	r.wantDone(r.wait(joined), "turn left")

@@ -3,8 +3,8 @@
 //
 // Engine.mu guards all that is in memory. It is never held across a read or a
 // write of the disk, and a name that ends in Locked needs it held. Locks are
-// taken in this order: child.admit, child.spawn, turn.asking, turn.joining,
-// turn.binding, Engine.loading, Engine.mu. The log's and the runners' locks come
+// taken in this order: child.admit, child.spawn, child.line, turn.asking,
+// turn.joining, turn.delivery, turn.binding, Engine.loading, Engine.mu. The log's and the runners' locks come
 // last, and are never held across a call to the engine.
 package engine
 
@@ -26,8 +26,8 @@ type Options struct {
 	// Local runs children on this machine, and Fleet on workers.
 	Local, Fleet Runner
 	Log          *slog.Logger
-	// Unmetered lifts limits.concurrent, for a worker that counts its own slots.
-	Unmetered bool
+	// Worker is set in a worker, which counts its own slots, and whose callers hold undelivered messages.
+	Worker bool
 }
 
 // Engine is safe for concurrent use. Only one may use a state folder at a time.
@@ -37,11 +37,14 @@ type Engine struct {
 	// work counts what Close waits for: requests that write, and turns.
 	work sync.WaitGroup
 
+	// requests holds a channel for each request with a key that is under way.
+	requests sync.Map
 	// loading lets one request at a time read a child into memory, or mark it for pruning.
 	loading sync.Mutex
 
-	mu       sync.Mutex
-	closed   bool
+	mu sync.Mutex
+	// closed is set once the engine drains, to the cause that ends its turns.
+	closed   error
 	children map[string]*child
 	// arriving holds the children that may be stored, while their first turn is not yet queued.
 	arriving map[string]bool
@@ -78,15 +81,22 @@ func Open(options Options) (*Engine, error) {
 // Drain refuses new work, stops every turn and ends every process. Turns on
 // workers go on, for the next engine to collect. What is stored can still be
 // read, until Close.
-func (e *Engine) Drain() {
+func (e *Engine) Drain() { e.drain(errStopped) }
+
+// Interrupt is Drain for a daemon that the system ends: its turns can be resumed.
+func (e *Engine) Interrupt() {
+	e.drain(api.Errorf(api.Interrupted, "legate's daemon was ended by a signal before this turn ended"))
+}
+
+func (e *Engine) drain(cause error) {
 	e.mu.Lock()
-	e.closed = true
+	e.closed = cause
 	var ends []<-chan struct{}
 	for _, c := range e.children {
 		if c.runner.Detached() {
 			e.haltLocked(c, ErrDetached)
 		} else {
-			ends = append(ends, e.haltLocked(c, errStopped)...)
+			ends = append(ends, e.haltLocked(c, cause)...)
 		}
 	}
 	e.mu.Unlock()
@@ -116,9 +126,12 @@ func (e *Engine) Load() (turns, processes int) {
 
 // begin admits a request that writes. The caller ends it with e.work.Done.
 func (e *Engine) begin() error {
+	if err := e.store.InPlace(); err != nil {
+		return err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.closed {
+	if e.closed != nil {
 		return ErrClosed
 	}
 	e.work.Add(1)

@@ -9,6 +9,7 @@ import (
 	"legate/internal/files"
 	"legate/internal/grant"
 	"legate/internal/landing"
+	"legate/internal/store"
 )
 
 // Guest is a child that another machine has sent to a worker's engine.
@@ -32,10 +33,15 @@ func (e *Engine) CheckGuest(ctx context.Context, claimed api.Caller, request api
 	return Checked{d.Binding().EnforcedBy, d.Notices}, err
 }
 
+// SendGuest is Send for a guest, whose caller decides its check.
+func (e *Engine) SendGuest(ctx context.Context, claimed api.Caller, id string, request api.SendRequest, check store.CheckRule, checkOnly bool) (api.Result, error) {
+	return e.send(ctx, claimed, id, request, func(m *Message) { m.check, m.CheckOnly = &check, checkOnly })
+}
+
 // Join gives a message to a child's running turn, and never begins another: as
 // the answer to its question, or with steer as a change of course.
 func (e *Engine) Join(ctx context.Context, id, text string, steer bool) error {
-	m, err := newMessage(text, nil, nil, 0)
+	m, err := newMessage(text, nil, store.Terms{})
 	if err != nil {
 		return err
 	}
@@ -43,8 +49,10 @@ func (e *Engine) Join(ctx context.Context, id, text string, steer bool) error {
 		e.mu.Lock()
 		leader := c.leaderLocked()
 		e.mu.Unlock()
-		if leader != nil && (leader.answer(m) || steer && leader.steer(ctx, m)) {
-			return nil, nil
+		if leader != nil {
+			if joined, err := leader.offer(ctx, m, api.SendRequest{Now: steer}); joined || err != nil {
+				return nil, err
+			}
 		}
 		return nil, api.Errorf(api.InvalidInput, "the turn of child %s cannot take the message", id)
 	})

@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +10,6 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
-	"legate/internal/files"
 	"legate/internal/policy"
 	"legate/internal/store"
 )
@@ -24,13 +20,20 @@ type Message struct {
 	Schema *answer.Schema
 	// TurnTimeout, unless zero, replaces the child's for this turn.
 	TurnTimeout time.Duration
+	// CheckOnly runs the child's check once, and gives its agent nothing.
+	CheckOnly bool
 	// Config and Env are as the turn's request found them.
 	Config  *config.Config
 	Env     []string
 	Secrets policy.Secrets
+
+	// check and move are as in store.Terms, and request is the name of a request that has a key.
+	check   *store.CheckRule
+	move    *store.Choice
+	request string
 }
 
-func newMessage(text string, attached []api.Attachment, rawSchema json.RawMessage, timeout api.Duration) (m Message, err error) {
+func newMessage(text string, attached []api.Attachment, terms store.Terms) (m Message, err error) {
 	size := len(text)
 	for _, file := range attached {
 		size += len(file.Data)
@@ -41,42 +44,62 @@ func newMessage(text string, attached []api.Attachment, rawSchema json.RawMessag
 	case size > api.MaxMessage:
 		return m, api.Errorf(api.LimitExceeded, "the message and its files hold %d MiB, over the limit of %d: save them in the child's folder and name the paths",
 			size>>20, api.MaxMessage>>20)
-	case timeout < 0:
-		return m, api.Errorf(api.InvalidInput, "the timeout %v is negative: give one such as 10m", time.Duration(timeout))
+	case terms.Timeout < 0:
+		return m, api.Errorf(api.InvalidInput, "the timeout %v is negative: give one such as 10m", time.Duration(terms.Timeout))
 	}
-	m.TurnTimeout = time.Duration(timeout)
 	var whole strings.Builder
 	whole.WriteString(text)
+	var images []api.Attachment
 	for _, file := range attached {
 		if file.MediaType != "" {
-			m.Input.Images = append(m.Input.Images, file)
+			images = append(images, file)
 		} else {
 			fmt.Fprintf(&whole, "\n\n<file name=%q>\n%s\n</file>", file.Name, file.Data)
 		}
 	}
-	m.Input.Text = whole.String()
-	if len(rawSchema) > 0 && string(rawSchema) != "null" {
-		m.Input.Schema = rawSchema
-		m.Schema, err = answer.Compile(rawSchema)
+	return messageOf(driver.Input{Text: whole.String(), Images: images}, terms)
+}
+
+// messageOf is newMessage for an input that was accepted before.
+func messageOf(input driver.Input, terms store.Terms) (m Message, err error) {
+	m = Message{Input: input, TurnTimeout: time.Duration(terms.Timeout), check: terms.Check, move: terms.Move}
+	if len(terms.Schema) > 0 && string(terms.Schema) != "null" {
+		m.Input.Schema = terms.Schema
+	}
+	if m.Input.Schema != nil {
+		m.Schema, err = answer.Compile(m.Input.Schema)
 	}
 	return m, err
+}
+
+func (m *Message) terms() store.Terms {
+	return store.Terms{Schema: m.Input.Schema, Timeout: api.Duration(m.TurnTimeout), Check: m.check, Move: m.move}
 }
 
 // runIn sets the config and environment that the turn runs with.
 func (m *Message) runIn(cfg *config.Config, env []string) {
 	m.Config, m.Env = cfg, env
-	known := append([]string(nil), env...)
-	for _, agent := range cfg.Agents {
-		known = append(known, pairs(agent.Env)...)
-	}
-	for _, server := range cfg.MCPServers {
-		known = append(known, pairs(server.Env)...)
-	}
-	m.Secrets = policy.FindSecrets(known, cfg.KeyVariables())
+	m.Secrets = policy.FindSecrets(m.variables(), cfg.KeyVariables())
 }
 
-// stored is the form in which the turn's record keeps the message.
-func (m *Message) stored() string { return api.Cut(m.Secrets.Redact(m.Input.Text), api.MaxEvent) }
+// redactError returns a refusal that quotes none of the secrets.
+func (m *Message) redactError(err error) error {
+	failure := *api.AsError(err, api.Internal)
+	failure.Message = m.Secrets.Redact(failure.Message)
+	return &failure
+}
+
+// variables returns all that may hold a secret, as NAME=value.
+func (m *Message) variables() []string {
+	known := slices.Clone(m.Env)
+	for _, agent := range m.Config.Agents {
+		known = append(known, pairs(agent.Env)...)
+	}
+	for _, server := range m.Config.MCPServers {
+		known = append(known, pairs(server.Env)...)
+	}
+	return known
+}
 
 func pairs(variables map[string]string) []string {
 	var env []string
@@ -86,47 +109,32 @@ func pairs(variables map[string]string) []string {
 	return env
 }
 
-// keptMessage is a detached turn's whole message, on disk until the turn ends.
-type keptMessage struct {
-	Input   driver.Input `json:"input"`
-	Timeout api.Duration `json:"timeout,omitempty"`
+// refuseSecrets refuses a secret where it would be stored whole: in a check,
+// or in a message that travels to a worker. Redacting either would change what it asks.
+func (m *Message) refuseSecrets(check string, runner Runner) error {
+	if name := m.secretIn(check); name != "" {
+		return api.Errorf(api.InvalidInput, "the check holds the value of %s, and a check is stored: refer to the variable in place of its value", name)
+	}
+	if !runner.Detached() {
+		return nil
+	}
+	if name := m.secretIn(m.Input.Text); name != "" {
+		return api.Errorf(api.InvalidInput, "the message holds the value of %s, and the NATS server would store it: take it out, "+
+			"unset that variable if it is no secret, or run the child on this machine", name)
+	}
+	return nil
 }
 
-func (e *Engine) keptPath(id string, turn int) string {
-	return filepath.Join(e.Paths.Records(id), fmt.Sprintf("turn-%d-message.json", turn))
-}
-
-// accept numbers the message as the child's latest turn, and returns the record to store.
-func (e *Engine) accept(c *store.Child, m Message, notices []api.Notice) (api.Turn, error) {
-	c.Turns++
-	record := api.Turn{Message: m.stored(), Result: api.Result{Turn: c.Turns, State: api.Queued, Accepted: time.Now().UTC()}}
-	for _, notice := range notices {
-		if notice.Message = m.Secrets.Redact(notice.Message); !slices.Contains(record.Notices, notice) {
-			record.Notices = append(record.Notices, notice)
+// secretIn names a variable whose secret the text holds, if there is one.
+func (m *Message) secretIn(text string) string {
+	if m.Secrets.Redact(text) == text {
+		return ""
+	}
+	keys := m.Config.KeyVariables()
+	for _, pair := range m.variables() {
+		if name, _, _ := strings.Cut(pair, "="); policy.FindSecrets([]string{pair}, keys).Redact(text) != text {
+			return name
 		}
 	}
-	describe(&record.Result, c)
-	if !e.runnerFor(&c.Grant).Detached() {
-		return record, nil
-	}
-	kept := keptMessage{m.Input, api.Duration(m.TurnTimeout)}
-	kept.Input.Text = m.Secrets.Redact(kept.Input.Text)
-	data, err := json.Marshal(kept)
-	if err == nil {
-		err = files.Replace(e.keptPath(c.ID, c.Turns), data, 0o600)
-	}
-	return record, err
-}
-
-// kept reads a turn's message again.
-func (e *Engine) kept(id string, turn int) (Message, error) {
-	var kept keptMessage
-	data, err := os.ReadFile(e.keptPath(id, turn))
-	if err == nil {
-		err = json.Unmarshal(data, &kept)
-	}
-	if err != nil {
-		return Message{}, err
-	}
-	return newMessage(kept.Input.Text, kept.Input.Images, kept.Input.Schema, kept.Timeout)
+	return api.EnvToken
 }

@@ -105,7 +105,7 @@ func TestFallbackCarriesTheWorkAndPassesOverTheLimited(t *testing.T) {
 func TestFallbackIsToldWhatWasSaidDuringTheTurn(t *testing.T) {
 	r := newRig(t)
 	asking := r.run(api.RunRequest{Task: "!if ONE ask Which colour? !if ONE crash !message", Fallback: []string{"two"}})
-	r.wantDone(r.send(asking.ID, "ochre"), "asked: Which colour?", "said: ochre")
+	r.wantDone(r.send(asking.ID, "ochre"), "Which colour?\n</answer>\n<message>\nochre")
 }
 
 func TestFallbackTriesEachAgentOnce(t *testing.T) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 
 	"legate/internal/api"
 )
@@ -36,8 +37,13 @@ func (t *turn) Ask(ctx context.Context, question string) (answer string, ok bool
 func (t *turn) setQuestion(question string, reply chan string) (earlier chan string) {
 	t.engine.mu.Lock()
 	defer t.engine.mu.Unlock()
-	earlier, t.reply, t.result.Question = t.reply, reply, question
+	return t.setQuestionLocked(question, reply)
+}
+
+func (t *turn) setQuestionLocked(question string, reply chan string) (earlier chan string) {
+	earlier, t.reply, t.result.Question, t.result.QuestionID = t.reply, reply, question, ""
 	if reply != nil {
+		t.result.QuestionID = rand.Text()[:10]
 		t.setPhaseLocked(asking)
 	} else if t.phase == asking {
 		t.setPhaseLocked(working)
@@ -45,11 +51,15 @@ func (t *turn) setQuestion(question string, reply chan string) (earlier chan str
 	return earlier
 }
 
-// answer gives a message to the turn's question, and reports whether it had one.
-func (t *turn) answer(m Message) bool {
-	t.joining.RLock()
-	defer t.joining.RUnlock()
-	reply := t.setQuestion("", nil)
+// answer gives a message to the turn's question, and reports whether it had
+// one, of that id if one is given. It needs joining held.
+func (t *turn) answer(m Message, id string) bool {
+	var reply chan string
+	t.engine.mu.Lock()
+	if id == "" || id == t.result.QuestionID {
+		reply = t.setQuestionLocked("", nil)
+	}
+	t.engine.mu.Unlock()
 	if reply == nil {
 		return false
 	}

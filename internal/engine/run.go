@@ -13,11 +13,15 @@ import (
 // Run starts a child, and returns once its first turn is stored. A refusal
 // leaves no child, no file and no process.
 func (e *Engine) Run(ctx context.Context, claimed api.Caller, request api.RunRequest) (api.Result, error) {
-	return e.RunGuest(ctx, claimed, request, Guest{})
+	return e.once(ctx, claimed, request.Key, func(name string) (api.Result, error) { return e.start(ctx, claimed, request, Guest{}, name) })
 }
 
 // RunGuest is Run for a child that another machine has sent to a worker's engine.
 func (e *Engine) RunGuest(ctx context.Context, claimed api.Caller, request api.RunRequest, guest Guest) (api.Result, error) {
+	return e.start(ctx, claimed, request, guest, "")
+}
+
+func (e *Engine) start(ctx context.Context, claimed api.Caller, request api.RunRequest, guest Guest, name string) (api.Result, error) {
 	if err := e.begin(); err != nil {
 		return api.Result{}, err
 	}
@@ -31,19 +35,18 @@ func (e *Engine) RunGuest(ctx context.Context, claimed api.Caller, request api.R
 	if err != nil {
 		return api.Result{}, err
 	}
+	m.request = name
 	result, err := e.create(ctx, who, d, m, guest.Checkout)
 	if err != nil {
 		e.removeFiles(d.ID)
-		failure := *api.AsError(err, api.Internal)
-		failure.Message = m.Secrets.Redact(failure.Message)
-		return api.Result{}, &failure
+		return api.Result{}, m.redactError(err)
 	}
 	return result, nil
 }
 
 // draft checks a request's message, and decides its grant and id.
 func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest, guest *grant.Guest) (*grant.Draft, Message, error) {
-	m, err := newMessage(request.Task, request.Files, request.Schema, request.Timeout)
+	m, err := newMessage(request.Task, request.Files, store.Terms{Schema: request.Schema, Timeout: request.Timeout})
 	if err != nil {
 		return nil, m, err
 	}
@@ -55,8 +58,7 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 			return nil, m, err
 		}
 		defer e.release(source)
-		asked.Source = e.snapshot(source)
-		if asked.SourceTurns, err = e.store.Turns(source.Key); err != nil {
+		if asked.Source, err = e.forkSource(source); err != nil {
 			return nil, m, err
 		}
 	}
@@ -72,6 +74,9 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 	m.runIn(d.Config, request.Env)
 	m.Secrets = append(m.Secrets, e.tokenOf(who)...)
 	d.Redact(m.Secrets)
+	if err := m.refuseSecrets(d.Check.Command, e.runnerFor(&d.Grant)); err != nil {
+		return nil, m, err
+	}
 	d.ID, err = e.newID()
 	return d, m, err
 }
@@ -80,6 +85,9 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
 	checked, err := e.runnerFor(&d.Grant).Check(ctx, e.newJob(&d.Child, m, 1))
 	d.Binding().EnforcedBy, d.Notices = checked.EnforcedBy, append(d.Notices, checked.Notices...)
+	if err == nil && d.Request.Check != "" {
+		err = d.Request.Caller.MayRunUnder(checked.EnforcedBy)
+	}
 	if err == nil && d.Strict {
 		err = grant.RefuseUnmet(d.Notices)
 	}
@@ -126,11 +134,11 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 
 // arrive stores a child and holds it. No other request finds it before enqueue,
 // since until then its first turn could be neither awaited nor stopped.
-func (e *Engine) arrive(record *store.Child, first api.Turn) (c *child, err error) {
+func (e *Engine) arrive(record *store.Child, first store.NewTurn) (c *child, err error) {
 	e.mu.Lock()
 	e.arriving[record.ID] = true
 	e.mu.Unlock()
-	if err = e.store.Create(record, first); err == nil {
+	if err = e.store.AddChild(record, first); err == nil {
 		e.loading.Lock()
 		c, err = e.load(record.ID, true)
 		e.loading.Unlock()

@@ -46,6 +46,12 @@ type Job struct {
 	store.Child
 	Message
 	Turn int
+	// Round counts the turn's earlier Runs on this binding. Instead, if set, is
+	// what to tell an agent that has had the message in one of them.
+	Round   int
+	Instead string
+	// Budgeted is set when the child or an ancestor has a budget.
+	Budgeted bool
 	// Fork is the conversation that the agent may fork, in place of a brief.
 	Fork string
 	// Mentioned has the ids of the project's other children whose files the message names.
@@ -67,6 +73,10 @@ type Outcome struct {
 	answer.Outcome
 	// Lost is set when the place no longer has the conversation, and a new binding could go on from a brief.
 	Lost bool
+	// Undelivered is set when the message was taken, and yet no agent got it.
+	Undelivered bool
+	// PassedTree is the id of the files that passed the check, if they did.
+	PassedTree string
 }
 
 // Turn is the engine's side of a Run. It is safe for concurrent use.
@@ -85,8 +95,12 @@ type Turn interface {
 	Binding() store.Binding
 	SaveBinding(change func(*store.Binding))
 	UpdateBinding(change func(*store.Binding))
-	// Brief is what a new conversation must be told before the message.
-	Brief() (string, error)
+	// Take returns the whole message. Until then others may join it, and a crash leaves it held.
+	Take() driver.Input
+	// History is what a new conversation must be told before the message.
+	History() ([]api.Exchange, error)
+	// Tree identifies the child's files, or is empty if it cannot, and says whether the turn has changed them.
+	Tree() (id string, changed bool)
 	// CanFallBack reports whether another agent would take over after a passing failure.
 	CanFallBack() bool
 	// Retain keeps the child in memory while its processes may call with the token.

@@ -3,13 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"legate/internal/answer"
 	"legate/internal/api"
+	"legate/internal/driver"
 	"legate/internal/policy"
 	"legate/internal/store"
 )
@@ -17,96 +18,171 @@ import (
 // storeRetry is the pause before another try at storing an outcome.
 const storeRetry = time.Second
 
-// settle gives the turn its outcome: first on disk, and only then to those who wait.
-func (t *turn) settle(outcome answer.Outcome) {
+// ending is a turn's outcome, with what must be on disk before it is stored.
+type ending struct {
+	store.Ending
+	// text is the whole answer, and unread a message to hold.
+	text   string
+	unread *driver.Input
+}
+
+// settle gives the turn its outcome: first on disk, and only then to those who
+// wait. While the disk has no room, it keeps trying.
+func (t *turn) settle(outcome Outcome) {
 	e, c := t.engine, t.child
 	t.cancel(errFinished)
 	e.mu.Lock()
 	t.setPhaseLocked(settling)
+	t.stopClockLocked()
 	e.mu.Unlock()
-	ran := len(t.attempts) > 0
 	if cause := context.Cause(t.ctx); !errors.Is(cause, errFinished) {
-		if ran {
+		if len(t.attempts) > 0 {
 			<-c.runner.Release(c.ID)
 		}
-		if outcome = answer.Stopped(outcome.Text); !errors.Is(cause, errStopped) && !errors.Is(cause, errSuperseded) {
+		outcome.StopReason, outcome.Failure = api.Aborted, nil
+		if !errors.Is(cause, errStopped) && !errors.Is(cause, errSuperseded) {
 			outcome.Failure = api.AsError(cause, api.Internal)
 		}
 	}
 	t.joining.Lock()
-	result := t.conclude(outcome)
+	end := t.conclude(outcome)
 	t.joining.Unlock()
-	t.log.Record(api.Event{Kind: api.EventEnd, Text: string(result.State), Error: result.Error})
-
-	record := e.snapshot(c)
-	stored := store.Ending{Result: result, Attempts: t.attempts}
-	if ran {
-		stored.ChildState = &record.ChildState
+	last := api.Event{Kind: api.EventEnd, Text: string(end.Result.State), Error: end.Result.Error}
+	t.log.Record(last)
+	stalled := false
+	for err := t.commit(&end); err != nil; err = t.commit(&end) {
+		if stalled = true; !t.stall(err) {
+			return // the next daemon finds the turn unsettled
+		}
+		time.Sleep(storeRetry)
 	}
-	err := e.store.EndTurn(record, stored)
-	if err != nil {
-		// Should the daemon die now, recovery will store the same state and code.
-		e.report("store outcome", c.ID, err)
-		interrupt(&stored.Result, "the turn ended, but its outcome could not be stored: "+err.Error())
-		stored.ChildState = nil
-		e.work.Go(func() { e.storeLater(c, record, stored) })
+	if stalled {
+		e.report("end log", c.ID, t.log.EndWith(last))
 	}
-	if c.runner.Detached() && err == nil {
-		e.report("remove message", c.ID, os.Remove(e.keptPath(c.ID, t.number)))
-	}
-	t.publish(stored.Result, err != nil)
-	e.logTurn(stored.Result)
+	e.logTurn(end.Result)
 }
 
 // conclude makes the turn's result.
-func (t *turn) conclude(outcome answer.Outcome) api.Result {
-	result := t.snapshot()
-	result.Step, result.Question, result.Ended = "", "", time.Now().UTC()
-	outcome.Conclude(&result)
-	if outcome.Text == "" && result.State != api.Done {
+func (t *turn) conclude(outcome Outcome) (end ending) {
+	if outcome.Text == "" && !outcome.Finished() {
 		outcome.Text = t.log.Partial()
 	}
-	result.Text, result.TextPath = t.log.Cut(strings.ToValidUTF8(t.log.Redact(outcome.Text), "\uFFFD"), api.MaxText, "answer")
+	if end.text = t.log.Redact(outcome.Text); end.text != outcome.Text {
+		t.Notify(api.Noticef(api.NoticeRedacted, "the answer held the value of a credential from the environment, which now reads %s", policy.Redacted))
+	}
+	result := t.snapshot()
+	result.Step, result.Question, result.QuestionID, result.Ended = "", "", "", time.Now().UTC()
+	outcome.Conclude(&result)
+	end.text = strings.ToValidUTF8(end.text, "\uFFFD")
+	result.Text = api.Cut(end.text, api.MaxText)
 	t.reportChanges(&result)
+
+	end.unread, result.Undelivered = t.unread(outcome)
+	// A worker's caller holds the message itself.
+	if end.Held = end.unread != nil && result.State == api.Failed && !t.engine.Worker; end.unread != nil && !end.Held {
+		if !result.Undelivered || !t.engine.Worker {
+			result.Notices = append(result.Notices, droppedNotice(t.number, t.log.Redact(end.unread.Text)))
+		}
+		end.unread = nil
+	}
+	end.Cut = !result.Undelivered && result.Error != nil && policy.Resumable(result.Error)
+	result.Held, result.Resumable = end.Held, end.Held || end.Cut
 	result.Next = policy.Next(result)
-	return result
+	end.Result, end.Attempts = result, t.attempts
+
+	t.engine.mu.Lock()
+	defer t.engine.mu.Unlock()
+	if check := &t.child.Check; check.Command != "" {
+		check.Owed = !answer.Checked(result) && (check.Owed || len(result.ChangedFiles) > 0)
+	}
+	return end
 }
 
-// publish shows the outcome, and lets the child's next turn begin. An outcome
-// that is not stored yet stays in memory, under one more hold, for storeLater.
-func (t *turn) publish(result api.Result, unstored bool) {
+// commit stores the ending and shows it. After a failure it holds the turns
+// that are queued behind, before any other can be added.
+func (t *turn) commit(end *ending) (err error) {
+	e, c := t.engine, t.child
+	if len(end.text) > api.MaxText && end.Result.TextPath == "" {
+		if end.Result.TextPath, err = t.log.Save(end.text, "answer"); err != nil {
+			return err
+		}
+	}
+	if end.unread != nil && (t.taken || !end.Result.Undelivered) {
+		if err := e.keep(c.ID, t.number, *end.unread, false); err != nil {
+			return err
+		}
+	}
+	record, worked := e.snapshot(c), len(t.attempts) > 0
+	if worked || t.taken {
+		end.ChildState = &record.ChildState
+	}
+	holdsOthers := end.Result.State == api.Failed && t.leads()
+	if holdsOthers {
+		c.line.Lock()
+		defer c.line.Unlock()
+	}
+	if err := e.store.EndTurn(record, end.Ending); err != nil {
+		return err
+	}
+	if end.unread == nil {
+		e.forget(c.ID, t.number)
+	}
+	for _, held := range t.publish(end.Result, holdsOthers) {
+		<-held.over
+	}
+	return nil
+}
+
+// leads reports whether the turn began its work, or tried to.
+func (t *turn) leads() bool {
+	t.engine.mu.Lock()
+	defer t.engine.mu.Unlock()
+	return t.began
+}
+
+// stall tells those who wait that the outcome cannot be stored yet. It reports whether to keep trying.
+func (t *turn) stall(err error) bool {
+	e := t.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if t.storeErr == nil {
+		e.report("store outcome", t.child.ID, err)
+		t.storeErr = api.Errorf(api.Internal, "turn %d of child %s has ended, but its outcome is not stored yet (%v): free some space, then wait for it again",
+			t.number, t.child.ID, err)
+		close(t.over)
+		e.freeSlotLocked(t)
+		e.changedLocked(t.child)
+	}
+	return e.closed == nil
+}
+
+// publish shows the outcome, and lets the child's next turn begin. With hold it
+// fails the queued turns instead, and returns them.
+func (t *turn) publish(result api.Result, hold bool) (held []*turn) {
 	e, c := t.engine, t.child
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t.result, c.Usage = result, c.Usage.Plus(result.Usage)
+	if t.storeErr == nil {
+		close(t.over)
+	}
+	t.result, t.storeErr, c.Usage = result, nil, c.Usage.Plus(result.Usage)
 	c.turns = slices.DeleteFunc(c.turns, func(other *turn) bool { return other == t })
 	e.freeSlotLocked(t)
+	if hold {
+		cause := *result.Error
+		cause.Message = "the message is held, since turn " + strconv.Itoa(t.number) + " failed: " + cause.Message
+		for _, other := range c.turns {
+			if other.ctx.Err() == nil {
+				other.cancel(&cause)
+				held = append(held, other)
+			}
+		}
+	}
 	e.promoteLocked(c)
 	close(t.done)
 	t.setPhaseLocked(settled)
-	if unstored {
-		c.unstored = append(c.unstored, result)
-	} else {
-		e.releaseLocked(c)
-	}
-}
-
-// storeLater keeps trying to store an outcome, as until a full disk has room again.
-func (e *Engine) storeLater(c *child, record *store.Child, ending store.Ending) {
-	for closed := false; !closed; {
-		time.Sleep(storeRetry)
-		err := e.store.EndTurn(record, ending)
-		if err == nil {
-			e.logEnd(c.Key, ending.Result)
-		}
-		e.mu.Lock()
-		if closed = e.closed; err == nil {
-			c.unstored = slices.DeleteFunc(c.unstored, func(r api.Result) bool { return r.Turn == ending.Result.Turn })
-			e.releaseLocked(c)
-			closed = true
-		}
-		e.mu.Unlock()
-	}
+	e.releaseLocked(c)
+	return held
 }
 
 func (e *Engine) logTurn(result api.Result) {

@@ -40,7 +40,7 @@ func (e *Engine) promoteLocked(c *child) {
 }
 
 func (e *Engine) dispatchLocked() {
-	for len(e.slots.waiting) > 0 && (e.Unmetered || e.slots.used < e.slots.waiting[0].Config.Limits.Concurrent) {
+	for len(e.slots.waiting) > 0 && (e.Worker || e.slots.used < e.slots.waiting[0].Config.Limits.Concurrent) {
 		e.grantSlotLocked(e.slots.waiting[0])
 	}
 }
@@ -49,6 +49,7 @@ func (e *Engine) grantSlotLocked(t *turn) {
 	e.leaveQueueLocked(t)
 	t.slot.held = true
 	e.slots.used++
+	t.startClockLocked()
 	if t.phase == waiting && t.ctx.Err() == nil {
 		t.setPhaseLocked(starting)
 	}
@@ -67,12 +68,13 @@ func (e *Engine) freeSlotLocked(t *turn) {
 	if t.slot.held {
 		t.slot.held = false
 		e.slots.used--
+		t.stopClockLocked()
 	}
 	e.dispatchLocked()
 }
 
-// pause lends out the slot of a child's running turn, if it has one. resume
-// takes the next free slot, or one past the limit when ctx ends first.
+// pause lends out the slot of a child's running turn, if it has one, and stops its
+// clock. resume takes the next free slot, or one past the limit when ctx ends first.
 func (e *Engine) pause(c *child) (resume func(ctx context.Context)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

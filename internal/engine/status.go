@@ -44,9 +44,6 @@ func (c *child) resultLocked(number int) (api.Result, bool) {
 	if t := c.turnLocked(number); t != nil {
 		return t.snapshotLocked(), true
 	}
-	if i := slices.IndexFunc(c.unstored, func(r api.Result) bool { return r.Turn == number }); i >= 0 {
-		return c.unstored[i], true
-	}
 	return api.Result{}, false
 }
 
@@ -67,6 +64,9 @@ func (e *Engine) Turns(claimed api.Caller, ref string) ([]api.Turn, error) {
 
 // Status lists the caller's unsettled children and a page of the others, by last activity, with totals.
 func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status api.Status, err error) {
+	if err := e.store.InPlace(); err != nil {
+		return status, err
+	}
 	who, err := e.recognise(claimed)
 	if err != nil {
 		return status, err

@@ -3,15 +3,18 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"legate/internal/api"
 )
 
 // Stop ends the numbered turn, or with none every turn of the child, and the
-// descendants' with it. It returns once their processes are gone.
+// descendants' with it. It returns once their processes are gone, and names
+// the queued and held messages that it drops.
 func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) (api.Result, error) {
 	return withChild(e, claimed, ref.ID, func(_ *caller, c *child) (api.Result, error) {
 		e.mu.Lock()
+		named, turns := ref.Turn, slices.Clone(c.turns)
 		var ends []<-chan struct{}
 		switch t := c.turnLocked(ref.Turn); {
 		case ref.Turn == 0:
@@ -21,7 +24,7 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 			ends = append(e.haltLocked(c, errStopped), e.haltBelowLocked(c, errStopped)...)
 		case t != nil:
 			t.cancel(errStopped)
-			if ends = append(ends, t.done); t.started() {
+			if ends = append(ends, t.over); t.started() {
 				ends = append(ends, e.haltBelowLocked(c, errStopped)...)
 			}
 		}
@@ -33,7 +36,18 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 				return api.Result{}, ctx.Err()
 			}
 		}
-		return e.result(c, ref.Turn)
+		dropped, err := e.dropPending(c, named)
+		if err != nil {
+			return api.Result{}, err
+		}
+		for _, t := range turns {
+			if other := t.snapshot(); named == 0 && other.Turn != ref.Turn && other.Undelivered {
+				dropped = append(dropped, droppedNotice(t.number, t.log.Redact(t.Input.Text)))
+			}
+		}
+		result, err := e.result(c, ref.Turn)
+		result.Notices = append(slices.Clip(result.Notices), dropped...)
+		return result, err
 	})
 }
 
@@ -41,7 +55,7 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 func (e *Engine) haltLocked(c *child, cause error) (ends []<-chan struct{}) {
 	for _, t := range c.turns {
 		t.cancel(cause)
-		ends = append(ends, t.done)
+		ends = append(ends, t.over)
 	}
 	c.halted = true
 	return append(ends, c.runner.Release(c.ID))

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"legate/internal/api"
+	"legate/internal/driver"
 	"legate/internal/store"
 	"legate/internal/turnlog"
 )
@@ -27,14 +26,19 @@ type turn struct {
 	// ctx ends with one of the causes below, or an *api.Error.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	// admitted closes when the turn may start, and done when its outcome is shown.
-	admitted, done chan struct{}
+	// admitted closes when the turn may start, done when its outcome is shown,
+	// and over before that, if the outcome has to wait for room on the disk.
+	admitted, done, over chan struct{}
 
 	// The engine's mutex guards these. Until the turn is settled, result lacks what the log adds up.
-	phase   phase
-	result  api.Result
-	slot    slotState
-	steerer Steerer
+	phase  phase
+	result api.Result
+	slot   slotState
+	clock  clock
+	// began is set once the turn went to work, and storeErr while its outcome cannot be stored.
+	began    bool
+	storeErr *api.Error
+	steerer  Steerer
 	// reply takes the answer while the turn is asking.
 	reply chan string
 
@@ -43,6 +47,14 @@ type turn struct {
 	// tried holds the agents that this turn has given up on, and rebound is set once it changed its binding.
 	tried   []string
 	rebound bool
+	// runs counts those on the current binding, and instead is as in Job.
+	runs    int
+	instead string
+
+	// delivery guards input, which is the message with all that joined it before a runner took it.
+	delivery sync.Mutex
+	input    driver.Input
+	taken    bool
 
 	// asking lets one question at a time through, and binding one change to the binding.
 	asking, binding sync.Mutex
@@ -61,7 +73,8 @@ var (
 
 // newTurn makes the turn of a stored result.
 func (e *Engine) newTurn(c *child, m Message, accepted api.Result) *turn {
-	t := &turn{Message: m, engine: e, child: c, number: accepted.Turn, result: accepted, admitted: make(chan struct{}), done: make(chan struct{})}
+	t := &turn{Message: m, engine: e, child: c, number: accepted.Turn, result: accepted, input: m.Input}
+	t.admitted, t.done, t.over = make(chan struct{}), make(chan struct{}), make(chan struct{})
 	t.ctx, t.cancel = context.WithCancelCause(context.Background())
 	t.log = turnlog.New(turnlog.Options{
 		Store: e.store, Key: c.Key, Folder: e.Paths.Records(c.ID), Secrets: m.Secrets,
@@ -77,25 +90,14 @@ func (t *turn) run() {
 	}
 	var outcome Outcome
 	// A reattached turn that is stopped at once still has a worker to tell.
-	if t.ctx.Err() == nil || t.reattached && isClosed(t.admitted) {
-		if limit := cmp.Or(t.TurnTimeout, time.Duration(t.child.Timeout)); limit > 0 && !t.child.runner.Detached() {
-			defer time.AfterFunc(limit, func() { t.timeOut(limit) }).Stop()
-		}
+	if t.ctx.Err() == nil || t.reattached && t.taken {
+		t.engine.mu.Lock()
+		t.began = true
+		t.engine.mu.Unlock()
 		outcome = t.workOnFiles()
 	}
 	if !errors.Is(context.Cause(t.ctx), ErrDetached) {
-		t.settle(outcome.Outcome)
-	}
-}
-
-func (t *turn) timeOut(limit time.Duration) {
-	e := t.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if t.ctx.Err() == nil {
-		t.cancel(api.Errorf(api.Timeout, "the turn took more than %v (last step: %s): send to continue it, or allow more with --timeout",
-			limit, cmp.Or(t.snapshotLocked().Step, "none")))
-		e.haltBelowLocked(t.child, errStopped)
+		t.settle(outcome)
 	}
 }
 

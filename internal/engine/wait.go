@@ -53,7 +53,10 @@ func (e *Engine) Wait(ctx context.Context, claimed api.Caller, request api.WaitR
 	defer e.pause(who.self)(ctx)
 
 	for {
-		ready := e.look(all, progress)
+		ready, err := e.look(all, progress)
+		if err != nil {
+			return nil, err
+		}
 		if ready == len(all) || ready > 0 && (request.Any || anyAsking(all)) || errors.Is(context.Cause(ctx), errFinished) {
 			break
 		} else if ctx.Err() != nil {
@@ -88,13 +91,16 @@ func (e *Engine) pin(a *awaited, number int) (err error) {
 
 // look refreshes the results, and counts those that need no more waiting. A
 // turn that is queued behind a question shows that question.
-func (e *Engine) look(all []awaited, progress func(api.Result)) (ready int) {
+func (e *Engine) look(all []awaited, progress func(api.Result)) (ready int, err error) {
 	for i := range all {
 		a := &all[i]
 		if a.turn != nil && !a.result.State.Settled() {
 			e.mu.Lock()
 			now := a.turn.snapshotLocked()
-			if leader := a.child.leaderLocked(); now.State == api.Queued && leader.result.State == api.Asking {
+			if a.turn.storeErr != nil {
+				err = a.turn.storeErr
+			}
+			if leader := a.child.leaderLocked(); now.State == api.Queued && leader != nil && leader.result.State == api.Asking {
 				now = leader.snapshotLocked()
 			}
 			e.mu.Unlock()
@@ -107,7 +113,7 @@ func (e *Engine) look(all []awaited, progress func(api.Result)) (ready int) {
 			ready++
 		}
 	}
-	return ready
+	return ready, err
 }
 
 // anyAsking reports whether a child is blocked on the very caller who waits.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 
 	"legate/internal/answer"
 	"legate/internal/api"
@@ -24,6 +25,7 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) (out
 	}
 	// A worker that had the conversation is gone, or has deleted it.
 	outcome.Lost = job.Binding().Placement.Child != "" && (errors.Is(err, ErrUnclaimed) || outcome.Failure != nil && outcome.Failure.Code == api.ChildNotFound)
+	outcome.Undelivered = job.Round == 0 && (errors.Is(err, ErrUnclaimed) || end != nil && end.Result.Undelivered)
 	switch {
 	case errors.Is(err, ErrLost):
 		outcome.Lost = job.Remote.Movable
@@ -47,7 +49,7 @@ func (r *Runner) follow(ctx context.Context, job *engine.Job, turn engine.Turn) 
 		return nil, err
 	}
 	relay := &relay{Turn: turn, ctx: ctx, relayed: job.Relayed}
-	relay.attempt = link.Attempt(fmt.Sprintf("%s-%d-%d", job.Remote.Key, job.Turn, len(job.Bindings)), wantOf(job), job.Binding().Placement.Worker, relay.take)
+	relay.attempt = link.Attempt(attemptName(job), wantOf(job), job.Binding().Placement.Worker, relay.take)
 	defer relay.dropQuestion()
 
 	end, err := relay.attempt.Run(ctx, func() (Job, error) { return r.describe(ctx, link, job, turn) })
@@ -60,17 +62,33 @@ func (r *Runner) follow(ctx context.Context, job *engine.Job, turn engine.Turn) 
 	return end, err
 }
 
+func attemptName(job *engine.Job) string {
+	name := fmt.Sprintf("%s-%d-%d", job.Remote.Key, job.Turn, len(job.Bindings))
+	if job.Round > 0 {
+		name += "-" + strconv.Itoa(job.Round)
+	}
+	return name
+}
+
 // describe tells a worker the turn, and for a new conversation the whole child.
 func (r *Runner) describe(ctx context.Context, link *Link, job *engine.Job, turn engine.Turn) (sent Job, err error) {
-	sent = Job{Project: ProjectKey(job.Project), Input: job.Input, Timeout: cmp.Or(api.Duration(job.TurnTimeout), job.Timeout), Child: job.Binding().Placement.Child}
-	if sent.Input.Text = turn.Log().Redact(job.Input.Text); sent.Child != "" {
+	binding := job.Binding()
+	sent = Job{
+		Project: ProjectKey(job.Project), Input: turn.Take(), Timeout: cmp.Or(api.Duration(job.TurnTimeout), job.Timeout),
+		Child: binding.Placement.Child, Model: binding.Model, Effort: binding.Effort, Check: job.Check.CheckRule, CheckOnly: job.CheckOnly,
+	}
+	// The worker may not know of changes that a lost turn made.
+	sent.Check.IfChanged = sent.Check.IfChanged && !job.Check.Owed
+	if sent.Child != "" {
+		if job.Instead != "" {
+			sent.Input = driver.Input{Text: job.Instead, Schema: sent.Input.Schema}
+		}
 		return sent, nil
 	}
-	brief, err := turn.Brief()
-	if err != nil {
+	sent.NewChild = newChild(job)
+	if sent.NewChild.History, err = turn.History(); err != nil {
 		return sent, api.AsError(err, api.Internal)
 	}
-	sent.Input.Text, sent.NewChild = brief+sent.Input.Text, newChild(job)
 	if sent.NewChild.Skills, err = PackSkills(job.Skills); err != nil {
 		return sent, err
 	}
@@ -95,7 +113,7 @@ func newChild(job *engine.Job) *NewChild {
 // adopt takes over a worker's result, and brings its changes into the child's worktree.
 func adopt(ctx context.Context, job *engine.Job, turn engine.Turn, end *End) (answer.Outcome, error) {
 	result := end.Result
-	outcome := answer.Outcome{Outcome: driver.Outcome{Text: result.Text, StopReason: result.StopReason}, Output: result.Output}
+	outcome := answer.Outcome{Outcome: driver.Outcome{Text: result.Text, StopReason: result.StopReason}, Output: result.Output, Check: result.Check}
 	if result.StopReason == api.StopOnError {
 		outcome.Failure = result.Error
 	}

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"legate/internal/api"
-	"legate/internal/driver"
 	"legate/internal/engine"
 	"legate/internal/store"
 )
@@ -29,7 +28,7 @@ func (r *relay) take(number uint64, entry Entry) {
 	case entry.Claim != nil:
 		r.worker = *entry.Claim
 		r.UpdateBinding(func(b *store.Binding) { b.Placement.Machine = r.worker.Name })
-		r.Working(r)
+		r.Working(r.attempt)
 	case entry.Accepted != nil:
 		r.SaveBinding(func(b *store.Binding) {
 			b.EnforcedBy, b.Placement.Child = entry.Accepted.Result.EnforcedBy, entry.Accepted.Result.ID
@@ -55,19 +54,13 @@ func (r *relay) take(number uint64, entry Entry) {
 	}
 }
 
-// Steer keeps the caller's secrets from the worker, which would not know to hide them.
-func (r *relay) Steer(ctx context.Context, input driver.Input) error {
-	input.Text = r.Log().Redact(input.Text)
-	return r.attempt.Steer(ctx, input)
-}
-
 func (r *relay) ask(question string) {
 	r.dropQuestion()
 	var ctx context.Context
 	ctx, r.withdraw = context.WithCancel(r.ctx)
 	r.questions.Go(func() {
 		if answer, ok := r.Ask(ctx, question); ok {
-			if err := r.attempt.Answer(ctx, r.Log().Redact(answer)); err != nil && ctx.Err() == nil {
+			if err := r.attempt.Answer(ctx, answer); err != nil && ctx.Err() == nil {
 				r.Notify(api.Noticef(api.NoticeNotApplied, "the answer did not reach the worker: %v", err))
 			}
 		}

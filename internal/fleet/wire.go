@@ -14,6 +14,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/driver"
+	"legate/internal/store"
 	"legate/internal/worktree"
 )
 
@@ -79,6 +80,12 @@ type Job struct {
 	Project string       `json:"project"`
 	Input   driver.Input `json:"input"`
 	Timeout api.Duration `json:"timeout,omitempty"`
+	// Check is the child's. With CheckOnly the turn runs nothing else.
+	Check     store.CheckRule `json:"check,omitzero"`
+	CheckOnly bool            `json:"check_only,omitempty"`
+	// Model and Effort are those with which Child goes on.
+	Model  string `json:"model,omitempty"`
+	Effort string `json:"effort,omitempty"`
 	// Child continues a conversation, by its id on the worker. Otherwise NewChild starts one.
 	Child    string    `json:"child,omitempty"`
 	NewChild *NewChild `json:"visit,omitempty"`
@@ -92,6 +99,8 @@ type NewChild struct {
 	NoAsk    bool              `json:"no_ask,omitempty"`
 	Strict   bool              `json:"strict,omitempty"`
 	Snapshot worktree.Snapshot `json:"snapshot"`
+	// History is the conversation that it goes on from.
+	History []api.Exchange `json:"history,omitempty"`
 	// Packs name the blobs that hold the snapshot's objects.
 	Packs []string `json:"packs"`
 }

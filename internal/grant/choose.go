@@ -88,6 +88,27 @@ func (d *Draft) fitRole(agent Agent) {
 	}
 }
 
+// Move returns a child's choice with the parts that wanted names, or nil if it
+// names none. Another agent starts from its own model and effort.
+func Move(ctx context.Context, place Place, c *store.Child, wanted store.Choice, cfg *config.Config, env []string) (*store.Choice, error) {
+	if wanted == (store.Choice{}) {
+		return nil, nil
+	}
+	choice := c.Binding().Choice
+	if name := strings.TrimSpace(wanted.Agent); name != "" {
+		agent, err := place.Find(ctx, name, &c.Grant, cfg, env)
+		if err != nil {
+			return nil, err
+		}
+		if agent.Agent != choice.Agent {
+			choice = agent.Choice
+		}
+	}
+	choice.Model = cmp.Or(strings.TrimSpace(wanted.Model), choice.Model)
+	choice.Effort = cmp.Or(strings.ToLower(strings.TrimSpace(wanted.Effort)), choice.Effort)
+	return &choice, nil
+}
+
 // preferred is what the role, or else the forked child, would run on.
 func (d *Draft) preferred() store.Choice {
 	own := store.Choice{Agent: d.role.Agent, Model: d.role.Model, Effort: d.role.Effort}

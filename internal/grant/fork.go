@@ -5,8 +5,15 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/store"
-	"legate/internal/turnlog"
 )
+
+// Source is a child to fork.
+type Source struct {
+	*store.Child
+	// History holds its ended turns, and Answered says that its latest is done.
+	History  []api.Exchange
+	Answered bool
+}
 
 // setFork reads the conversation to start from, whose role and folder become the defaults.
 func (d *Draft) setFork() error {
@@ -17,20 +24,14 @@ func (d *Draft) setFork() error {
 	case source == nil && request.Caller.Host == "" && request.History == nil:
 		return api.Errorf(api.InvalidInput, `only DeepSeek Harness can fork its own conversation ("parent"): name a child, or put the context in the task`)
 	case source == nil:
-		d.Fork = &store.Fork{Source: api.ForkParent, Conversation: api.ForkParent, History: turnlog.Abridge(request.History)}
+		d.Fork = &store.Fork{Source: api.ForkParent, Conversation: api.ForkParent, History: request.History}
 		return nil
 	}
-	history, turns := source.Inherited(), request.SourceTurns
-	for _, turn := range turns {
-		if turn.State == api.Done {
-			history = append(history, api.Exchange{Message: turn.Message, Answer: turn.Text})
-		}
+	if len(source.History) == 0 {
+		return api.Errorf(api.InvalidInput, "child %s has ended no turn to fork from: wait for it, or start a new child", source.ID)
 	}
-	if len(history) == 0 {
-		return api.Errorf(api.InvalidInput, "child %s has completed no turn to fork from: wait for it, or start a new child", source.ID)
-	}
-	d.Fork = &store.Fork{Source: source.ID, Turns: len(turns), History: turnlog.Abridge(history)}
-	if turns[len(turns)-1].State == api.Done {
+	d.Fork = &store.Fork{Source: source.ID, Turns: source.Turns, History: source.History}
+	if source.Answered {
 		d.Fork.Conversation = source.Binding().Conversation
 	}
 	if source.WorktreePath != "" {

@@ -36,9 +36,8 @@ type Builder struct {
 type Request struct {
 	api.RunRequest
 	Caller *Caller
-	// Source is the child to fork, and SourceTurns its turns.
-	Source      *store.Child
-	SourceTurns []api.Turn
+	// Source is the child that Fork names.
+	Source *Source
 	// Joined is the child that In names.
 	Joined *Joined
 	Guest  *Guest
@@ -49,6 +48,7 @@ type Guest struct {
 	// Role stands in for one from the catalog. Its Persona is whole, and lists the Skills.
 	Role   api.Role
 	Skills []api.Skill
+	Check  store.CheckRule
 	// Setup and Trusted are those of the grant on that machine.
 	Setup   string
 	Trusted []string
@@ -69,7 +69,7 @@ type Draft struct {
 // Build decides a request's grant and first binding.
 func (b Builder) Build(ctx context.Context, request Request) (*Draft, error) {
 	d := &Draft{Request: request, builder: b}
-	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheckout, d.setReach} {
+	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheck, d.setCheckout, d.setReach} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func (d *Draft) note(code api.NoticeCode, format string, args ...any) {
 
 func (d *Draft) setBasics() error {
 	d.Name, d.Owner, d.Host, d.NoAsk = d.Request.Name, d.Request.Caller.Owner, d.Request.Caller.Host, d.Request.NoAsk
-	d.Strict = d.Request.Strict
+	d.Strict, d.WaitForLimit = d.Request.Strict, d.Request.WaitForLimit
 	if d.Name == "last" || d.Name != api.Line(d.Name, maxName) {
 		return api.Errorf(api.InvalidInput, `the name %q cannot be used: give one line of at most %d characters, other than "last"`, api.Line(d.Name, maxName), maxName)
 	}

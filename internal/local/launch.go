@@ -93,7 +93,7 @@ func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) 
 		Child: c.ID, Parent: c.Parent(), Owner: c.Owner, Host: c.Host,
 		Dir: c.Dir, Work: r.paths.Work(c.ID), Settings: filepath.Join(r.paths.Records(c.ID), "settings"),
 		Model: binding.Model, Effort: binding.Effort, Persona: strings.TrimSpace(c.Persona + "\n\n" + l.policy.Instructions()), Skills: c.Skills,
-		Permission: c.Permission, Confined: l.confined, Tools: c.Tools, Resume: binding.Conversation,
+		Permission: c.Permission, Confined: l.confined, Tools: c.Tools, Budgeted: job.Budgeted, Resume: binding.Conversation,
 	}
 	if l.traits.Schema {
 		l.spec.Schema = job.Input.Schema

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"legate/internal/api"
@@ -21,13 +20,12 @@ type observer struct {
 	*run
 	// abandon ends the agent's work on the message with a failure.
 	abandon context.CancelCauseFunc
-	heard   sync.Once
+
 	// watch is nil outside an OS sandbox.
 	watch *sandbox.Turn
 }
 
 func (o *observer) Emit(event api.Event) {
-	o.heard.Do(func() { o.Working(o.session.conversation) })
 	switch event.Kind {
 	case api.EventConversation:
 		o.SaveBinding(func(b *store.Binding) {

@@ -14,6 +14,7 @@ import (
 	"legate/internal/engine"
 	"legate/internal/policy"
 	"legate/internal/store"
+	"legate/internal/turnlog"
 )
 
 // run is one call of Runner.Run.
@@ -27,6 +28,8 @@ type run struct {
 	attempts int
 	// restarted is set once a conversation that could not be resumed was replaced.
 	restarted bool
+	// delivered is set once an agent may have read a message.
+	delivered bool
 
 	// mu guards what the driver's events change.
 	mu sync.Mutex
@@ -40,18 +43,26 @@ type run struct {
 func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engine.Outcome {
 	work := &run{Turn: turn, runner: r, job: job, session: r.take(job.ID)}
 	defer func() { r.putBack(work.session, job.Config.Limits) }()
-	return engine.Outcome{Outcome: work.answer(ctx, job.Input.Text)}
+	if job.CheckOnly {
+		return work.verify(ctx, answer.Outcome{Outcome: driver.Outcome{StopReason: api.EndTurn}})
+	}
+	outcome := work.verify(ctx, work.answer(ctx, job.Instead))
+	outcome.Undelivered = !work.delivered && job.Round == 0
+	return outcome
 }
 
-// answer gets an answer to a message that fits the job's schema, with one repair.
+// answer gets an answer that fits the job's schema, with one repair. An empty text stands for the job's message.
 func (r *run) answer(ctx context.Context, text string) answer.Outcome {
 	for repaired := false; ; repaired = true {
 		outcome := r.persist(ctx, text)
-		if ctx.Err() != nil || outcome.Failure != nil || r.job.Schema == nil || outcome.StopReason != api.EndTurn {
+		var progress api.Result
+		r.Log().Describe(&progress)
+		outcome.Judge(r.Binding().Agent, r.usedTools || r.job.Instead != "", progress.Denied)
+		if ctx.Err() != nil || !outcome.Finished() || r.job.Schema == nil {
 			return outcome
 		}
 		var err error
-		if outcome.Output, err = r.job.Schema.Check(r.Log().Redact(outcome.Text)); err == nil {
+		if outcome.Output, err = r.job.Schema.Check(r.Log().Redact(outcome.LastPart())); err == nil {
 			return outcome
 		}
 		problem := api.Line(err.Error(), 1000)
@@ -77,7 +88,10 @@ func (r *run) persist(ctx context.Context, text string) answer.Outcome {
 		} else if !r.awaitRetry(ctx, outcome.Failure) {
 			return outcome
 		} else if r.usedTools {
-			text = "Your work was cut off by a passing fault. Continue where you left off, without repeating what is done."
+			text = engine.Continue
+		}
+		for _, unread := range outcome.Unread {
+			text = cmp.Or(text, r.job.Input.Text) + "\n\n" + unread.Text
 		}
 	}
 }
@@ -100,6 +114,9 @@ func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome)
 	if err := r.ensureSession(ctx); err != nil {
 		return answer.Outcome{Failure: api.AsError(err, api.AgentUnavailable)}
 	}
+	r.Working(r.session.conversation)
+	defer r.Working(nil)
+	r.job.Input = r.Take()
 	input, err := r.compose(text)
 	if err != nil {
 		return answer.Outcome{Failure: api.AsError(err, api.Internal)}
@@ -109,11 +126,12 @@ func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome)
 	r.streak = policy.Streak{}
 	watch, endWatch := r.watchSandbox()
 	outcome.Outcome, err = r.session.conversation.Run(attempt, input, &observer{run: r, abandon: abandon, watch: watch})
-	r.Working(nil)
 	r.Log().Flush()
+	r.delivered = r.delivered || !errors.Is(err, driver.ErrUndelivered) && !api.Is(err, api.ResumeFailed)
 	outcome.Failure = api.AsError(cmp.Or(context.Cause(attempt), err), api.AgentError)
 	endWatch(outcome.Text, outcome.Failure)
 
+	r.session.usedTools = r.session.usedTools || r.usedTools
 	if err == nil && outcome.StopReason != api.Aborted {
 		r.UpdateBinding(func(b *store.Binding) { b.Completed = true })
 	}
@@ -134,6 +152,9 @@ func leavesAgentSound(failure *api.Error) bool {
 // ensureSession keeps the session if it can serve the job, and otherwise opens one.
 func (r *run) ensureSession(ctx context.Context) error {
 	if r.session == nil || !r.session.serves(&r.job) || r.sandboxOutdated() {
+		if s := r.session; s != nil && s.usedTools && s.fingerprint != policy.Fingerprint(r.job.Env) {
+			r.Notify(api.Noticef(api.NoticeRestarted, "the environment differs from the last turn's, so the agent was restarted, and what it had left running has ended"))
+		}
 		r.closeSession()
 		*r.job.Binding() = r.Binding()
 		l, err := r.runner.prepare(ctx, &r.job)
@@ -164,15 +185,15 @@ func (r *run) closeSession() {
 // new, and the schema if its agent takes none.
 func (r *run) compose(text string) (driver.Input, error) {
 	s, whole := r.session, r.job.Input
-	input := driver.Input{Text: text, Schema: whole.Schema}
+	input := driver.Input{Text: cmp.Or(text, whole.Text), Schema: whole.Schema}
 	if s.blank {
-		brief, err := r.Brief()
+		brief, err := r.brief()
 		if err != nil {
 			return input, err
 		}
 		input.Text = brief + whole.Text
 	}
-	if s.blank || text == whole.Text {
+	if s.blank || text == "" {
 		if r.Notify(s.imageNotices(whole)...); s.traits.Images {
 			input.Images = whole.Images
 		}
@@ -182,4 +203,21 @@ func (r *run) compose(text string) (driver.Input, error) {
 	}
 	s.blank = false
 	return input, nil
+}
+
+// brief words the conversation so far, in as much of the prompt as the model has room for.
+func (r *run) brief() (string, error) {
+	history, err := r.History()
+	if err != nil {
+		return "", err
+	}
+	room := turnlog.MaxBrief
+	if window := r.job.Config.Agents[r.session.agent.Name].ContextWindow; window > 0 {
+		room = min(room, window) // a byte for each token, so about a quarter of it
+	}
+	brief, path, err := r.Log().Brief(history, room)
+	if path != "" {
+		r.Notify(api.Noticef(api.NoticeHistoryCut, "the earlier conversation is over %d KB, so %s got its start and end, and was told to read the rest in %s", room>>10, r.session.agent.Name, path))
+	}
+	return brief, err
 }

@@ -27,6 +27,8 @@ type session struct {
 	secrets policy.Secrets
 	// blank is set until a conversation that began from nothing gets its first message.
 	blank bool
+	// usedTools is set once the agent may have left something running.
+	usedTools bool
 	// release lets the engine forget the child.
 	release func()
 	closing sync.Once

@@ -26,6 +26,7 @@ func (s *Server) delegate(ctx context.Context, c *call) (*sdk.CallToolResult, er
 		Fork:       c.args.word("fork"),
 		Worktree:   c.args.flag("worktree"),
 		Schema:     c.args.object("schema"),
+		Check:      c.args.text("check"),
 		On:         c.args.word("on"),
 	}
 	for _, path := range c.args.list("writable") {
@@ -41,7 +42,7 @@ func (s *Server) send(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 	id, message, action := c.args.word("id"), c.args.text("message"), strings.ToLower(c.args.word("action"))
 	switch {
 	case message == "" && action == "":
-		return nil, api.Errorf(api.InvalidInput, "send needs a message, or the action apply or discard")
+		return nil, api.Errorf(api.InvalidInput, "send needs a message, or the action apply, discard or resume")
 	case message != "" && action != "":
 		return nil, api.Errorf(api.InvalidInput, "send takes a message or an action, not both: make two calls")
 	case action == "apply":
@@ -50,8 +51,10 @@ func (s *Server) send(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 	case action == "discard":
 		changes, err := c.client.Discard(ctx, id)
 		return changesResult("discarded", changes), err
+	case action == "resume":
+		return s.runTurn(ctx, c, func(ctx context.Context) (api.Result, error) { return c.client.Resume(ctx, id, api.ResumeRequest{}) })
 	case action != "":
-		return nil, api.Errorf(api.InvalidInput, "unknown action %q: use apply or discard", api.Line(action, 40))
+		return nil, api.Errorf(api.InvalidInput, "unknown action %q: use apply, discard or resume", api.Line(action, 40))
 	}
 	request := api.SendRequest{Message: message, Now: c.args.flag("now")}
 	schema, _ := param{kind: kindObject}.read(c.plugin.Schema) // delegate has accepted it.

@@ -107,7 +107,10 @@ func (s *Server) forModel(r api.Result) api.Result {
 	if s.opts.Host != HostDSH { // The plugin draws cards from it, and shows its model the text.
 		r.Owner, r.Project, r.Parent, r.Title, r.ResumeCommand = "", "", "", "", ""
 		r.Accepted, r.Started, r.Ended = time.Time{}, time.Time{}, time.Time{}
-		r.Trail, r.TotalUsage = nil, api.Usage{}
+		r.Trail, r.TotalUsage, r.QuestionID = nil, api.Usage{}, ""
+	}
+	if r.Check != nil && r.Check.Passed {
+		r.Check = &api.Check{Command: r.Check.Command, Passed: true, Attempts: r.Check.Attempts}
 	}
 	if len(r.Output) > api.MaxText { // A value cannot be cut, so the text stands for it.
 		r.Text, r.Output = cmp.Or(r.Text, api.Cut(string(r.Output), api.MaxText)), nil
@@ -146,6 +149,11 @@ func partsOf(r api.Result, details ...string) parts {
 	text = append(text, details...)
 	for _, notice := range r.Notices {
 		text.add("notice", notice.Message)
+	}
+	if check := r.Check; check != nil && check.Passed {
+		text.add("check passed", check.Command)
+	} else if check != nil {
+		text.add("check failed", check.Command+"\n"+check.Output)
 	}
 	text.add("denied", strings.Join(r.Denied, "; "))
 	text.add("changed files", strings.Join(r.ChangedFiles, ", "))

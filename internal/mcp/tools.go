@@ -41,7 +41,7 @@ func (s *Server) tools() []tool {
 			{name: "message", kind: kindString},
 			{name: "background", kind: kindBoolean},
 			{name: "now", kind: kindBoolean, description: "Steer the running turn, don't queue"},
-			{name: "action", kind: kindString, choices: []string{"apply", "discard"}, description: "In place of message: finish its worktree"},
+			{name: "action", kind: kindString, choices: []string{"apply", "discard", "resume"}, description: "In place of message"},
 		},
 	}, {
 		name: "wait", run: s.wait, readOnly: true, upFront: true,
@@ -82,6 +82,7 @@ func (s *Server) delegateParams() []param {
 		{name: "background", kind: kindBoolean, description: "Return the id at once"},
 		{name: "fork", kind: kindString, description: fork},
 		{name: "worktree", kind: kindBoolean, description: "Edit in its own checkout; apply with send"},
+		{name: "check", kind: kindString, description: "Shell command that must pass; the child repairs until it does"},
 		{name: "schema", kind: kindObject, description: "JSON Schema for the answer"},
 		{name: "on", kind: kindString, description: "Remote worker's label"},
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"legate/internal/api"
@@ -20,6 +21,15 @@ func Transient(failure *api.Error) bool {
 		return true
 	}
 	return failure.Code == api.AgentError && failure.Retryable
+}
+
+// Resumable reports whether a crash, a limit or an outage caused the failure.
+func Resumable(failure *api.Error) bool { return Transient(failure) || failure.Code == api.Interrupted }
+
+// Unfinished reports whether an ended turn's agent was kept from giving its answer.
+func Unfinished(result api.Result) bool {
+	return result.State != api.Done && result.StopReason != api.Refused &&
+		(result.Error == nil || !slices.Contains([]api.Code{api.TaskFailed, api.CheckFailed, api.OutputInvalid, api.Conflict}, result.Error.Code))
 }
 
 // RetryAfter says whether and when to try the same agent again, after so many retries.
@@ -62,9 +72,18 @@ func Next(result api.Result) string {
 	case result.Error == nil:
 		return ""
 	}
+	if result.Held {
+		return "The message is held: resume delivers it, as does the next send. stop drops it."
+	}
 	switch result.Error.Code {
 	case api.RateLimited:
-		return "Send again once the limit lifts, fork to another agent, or do the work yourself."
+		return "Resume once the limit lifts, fork to another agent, or do the work yourself."
+	case api.Interrupted:
+		return "Resume it: it goes on from where it was."
+	case api.TaskFailed:
+		return "Read its answer for the cause. Send what it lacks, or report the failure."
+	case api.CheckFailed:
+		return "Read the check's output. Send a hint, or report that the check fails."
 	case api.BudgetExceeded:
 		return "Use the partial answer, or send to continue with a fresh budget."
 	case api.ContextFull:

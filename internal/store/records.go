@@ -61,6 +61,8 @@ type Grant struct {
 	NoAsk      bool     `json:"no_ask,omitempty"`
 	// Strict refuses a start that cannot apply all that was asked for.
 	Strict bool `json:"strict,omitempty"`
+	// WaitForLimit has a turn wait for a limit whose end is known.
+	WaitForLimit bool `json:"wait_for_limit,omitempty"`
 	// NeedsSearch refuses an agent that has no way to search the web.
 	NeedsSearch bool `json:"needs_search,omitempty"`
 
@@ -140,8 +142,9 @@ type Fork struct {
 
 // ChildState is the part of a child that changes.
 type ChildState struct {
-	// Bindings grows with each fallback. The last one does the work.
-	Bindings []Binding `json:"bindings"`
+	// Bindings grows with each fallback and move. The last one does the work.
+	Bindings []Binding  `json:"bindings"`
+	Check    CheckState `json:"check,omitzero"`
 	// Worktree describes the child's own checkout, until it is discarded.
 	Worktree json.RawMessage `json:"worktree,omitempty"`
 	// WorktreePath is where that checkout is.

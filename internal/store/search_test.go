@@ -47,7 +47,7 @@ func TestAnyChildCanBeFound(t *testing.T) {
 	if got := found(t, s, Filter{Words: "parser"}); got != "three one" {
 		t.Errorf("before the follow-up: %q", got)
 	}
-	must(t, s.AddTurn(one.Key, api.Turn{Message: "now the lexer", Result: api.Result{ID: "one", Turn: 2, Accepted: at(4)}}))
+	must(t, s.AddTurns(one.Key, NewTurn{Turn: api.Turn{Message: "now the lexer", Result: api.Result{ID: "one", Turn: 2, Accepted: at(4)}}}))
 	if got := found(t, s, Filter{States: []api.State{api.Done}}); got != "three" {
 		t.Errorf("during the follow-up: %q", got)
 	}

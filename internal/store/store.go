@@ -24,6 +24,9 @@ type Store struct {
 	writing sync.Mutex
 	log     eventLog
 	indexer indexer
+	// file is what path led to when the store was opened.
+	path string
+	file os.FileInfo
 }
 
 // Open creates or migrates the store at path. It refuses one from a newer
@@ -33,8 +36,12 @@ func Open(path string, lost func(error)) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = file.Close()
+	info, err := file.Stat()
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
 	s := &Store{
+		path: path, file: info,
 		readers: openPool(path, 4, "query_only(1)", "cache_size(-1024)"),
 		writer:  openPool(path, 1, "synchronous(FULL)", "foreign_keys(1)", "journal_size_limit(4194304)"),
 		log:     eventLog{lost: lost},
@@ -48,6 +55,14 @@ func Open(path string, lost func(error)) (*Store, error) {
 	}
 	s.startIndexer()
 	return s, nil
+}
+
+// InPlace fails if the store's file was deleted or replaced, since all that is written would then be lost.
+func (s *Store) InPlace() error {
+	if now, err := os.Stat(s.path); err != nil || !os.SameFile(s.file, now) {
+		return api.Errorf(api.Internal, "legate's store %s was deleted or replaced while the daemon ran: run `legate daemon stop`, and restore the file if you have a copy", s.path)
+	}
+	return nil
 }
 
 // Close writes the pending events and closes the file.

@@ -31,7 +31,7 @@ func open(t *testing.T, path string) *Store {
 func create(t *testing.T, s *Store, id string, lineage ...string) *Child {
 	t.Helper()
 	child := &Child{ID: id, Grant: Grant{Project: "/p", Lineage: lineage}, ChildState: ChildState{Bindings: []Binding{{}}}}
-	must(t, s.Create(child, api.Turn{Message: "task", Result: api.Result{ID: id, Turn: 1, State: api.Queued}}))
+	must(t, s.AddChild(child, NewTurn{Turn: api.Turn{Message: "task", Result: api.Result{ID: id, Turn: 1, State: api.Queued}}}))
 	return child
 }
 
@@ -122,11 +122,11 @@ func TestFullDiskRefusesAndRecovers(t *testing.T) {
 	child := create(t, s, "a")
 	must(t, s.writer.row(`PRAGMA max_page_count = 1`, nil, new(int)))
 	next := api.Turn{Message: strings.Repeat("x", 1<<20), Result: api.Result{Turn: 2}}
-	if err := s.AddTurn(child.Key, next); !api.Is(err, api.Internal) || !strings.Contains(err.Error(), "free space") {
+	if err := s.AddTurns(child.Key, NewTurn{Turn: next}); !api.Is(err, api.Internal) || !strings.Contains(err.Error(), "free space") {
 		t.Fatalf("got %v, want an error that names the disk", err)
 	}
 	must(t, s.writer.row(`PRAGMA max_page_count = 100000`, nil, new(int)))
-	must(t, s.AddTurn(child.Key, next))
+	must(t, s.AddTurns(child.Key, NewTurn{Turn: next}))
 }
 
 // A query that scans would make status and send slower with each stored child.

@@ -8,34 +8,54 @@ import (
 )
 
 // A stored result is completed by what has changed about its child since.
-const resultColumns = `result, coalesce(standing ->> 'worktree_path', ''), work, input, cached, output, cost`
+const resultColumns = `result, cut OR held, held, coalesce(standing ->> 'worktree_path', ''), work, input, cached, output, cost`
 
 func resultTargets(r *api.Result) []any {
-	return append([]any{asJSON{r}, &r.Worktree, &r.Work}, usageColumns(&r.TotalUsage)...)
+	return append([]any{asJSON{r}, &r.Resumable, &r.Held, &r.Worktree, &r.Work}, usageColumns(&r.TotalUsage)...)
 }
 
 const selectTurns = `SELECT ` + resultColumns + `, message, answer FROM turns CROSS JOIN children ON key = child`
 
 func turnTargets(t *api.Turn) []any { return append(resultTargets(&t.Result), &t.Message, &t.Text) }
 
-// AddTurn stores a child's next turn, unsettled.
-func (s *Store) AddTurn(key int64, turn api.Turn) error {
-	return s.write(func() error { return s.insertTurn(key, turn) })
+// NewTurn is a turn that has been accepted.
+type NewTurn struct {
+	api.Turn
+	Terms Terms
+	// Request names the request that made it, if that had a key.
+	Request string
 }
 
-func (s *Store) insertTurn(key int64, turn api.Turn) error {
-	err := s.writer.exec(`INSERT INTO turns (child, number, result, message) VALUES (?, ?, ?, ?)`,
-		key, turn.Turn, asJSON{turn.Result}, turn.Message)
+// AddTurns stores a child's next turns, unsettled, in place of its pending ones.
+func (s *Store) AddTurns(key int64, turns ...NewTurn) error {
+	return s.write(func() error {
+		err := s.clearPending(key, 0)
+		for i := 0; i < len(turns) && err == nil; i++ {
+			err = s.insertTurn(key, turns[i])
+		}
+		return err
+	})
+}
+
+func (s *Store) insertTurn(key int64, turn NewTurn) error {
+	number := turn.Result.Turn
+	err := s.writer.exec(`INSERT INTO turns (child, number, result, message, terms) VALUES (?, ?, ?, ?, ?)`,
+		key, number, asJSON{turn.Result}, turn.Message, asJSON{turn.Terms})
+	if err == nil {
+		err = s.insertRequest(turn.Request, key, number)
+	}
 	if err != nil {
 		return err
 	}
-	return s.writer.exec(`UPDATE children SET turns = ?, last_active = ? WHERE key = ?`, turn.Turn, turn.Accepted.UnixMilli(), key)
+	return s.writer.exec(`UPDATE children SET turns = ?, last_active = ? WHERE key = ?`, number, turn.Accepted.UnixMilli(), key)
 }
 
 // Ending is a turn's outcome, with all that is stored along with it.
 type Ending struct {
 	Result   api.Result
 	Attempts []Attempt
+	// Cut and Held are as in Pending.
+	Cut, Held bool
 	// ChildState, when set, replaces the child's.
 	ChildState *ChildState
 }
@@ -47,9 +67,9 @@ func (s *Store) EndTurn(child *Child, ending Ending) error {
 	result.Text = ""
 	return s.write(func() error {
 		err := s.writer.row(`
-			UPDATE turns SET settled = 1, result = ?, attempts = ?, answer = ?
+			UPDATE turns SET settled = 1, result = ?, attempts = ?, answer = ?, cut = ?, held = ?
 			WHERE child = ? AND number = ? AND NOT settled RETURNING 1`,
-			[]any{asJSON{result}, asJSON{ending.Attempts}, answer, child.Key, result.Turn}, new(int))
+			[]any{asJSON{result}, asJSON{ending.Attempts}, answer, ending.Cut, ending.Held, child.Key, result.Turn}, new(int))
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {

@@ -1,6 +1,8 @@
 package turnlog
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -9,19 +11,36 @@ import (
 	"legate/internal/api"
 )
 
-func TestAbridgedHistoryIsBoundedAndKeepsBothEnds(t *testing.T) {
+func TestABriefFitsItsRoomAndLosesNothing(t *testing.T) {
+	log := New(Options{Folder: t.TempDir()}, api.Result{Turn: 1})
 	rapid.Check(t, func(t *rapid.T) {
-		var history []api.Exchange
-		for _, size := range rapid.SliceOfN(rapid.IntRange(0, 100_000), 2, 60).Draw(t, "sizes") {
-			history = append(history, api.Exchange{Message: strings.Repeat("m", size), Answer: strings.Repeat("a", size)})
+		room, length := rapid.IntRange(2000, 20000).Draw(t, "room"), rapid.IntRange(0, 9000)
+		history := make([]api.Exchange, rapid.IntRange(1, 20).Draw(t, "exchanges"))
+		for i := range history {
+			history[i] = api.Exchange{
+				Message: fmt.Sprintf("M%d.", i) + strings.Repeat("é", length.Draw(t, "message")),
+				Answer:  strings.Repeat("a", length.Draw(t, "answer")),
+			}
 		}
-		history[0].Answer, history[len(history)-1].Answer = "first", "last"
-		kept, total := Abridge(history), 0
-		for _, exchange := range kept {
-			total += len(exchange.Message) + len(exchange.Answer)
+		brief, path, err := log.Brief(history, room)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if total > 64<<10 || kept[0].Answer != "first" || kept[len(kept)-1].Answer != "last" {
-			t.Fatalf("%d exchanges became %d, of %d bytes", len(history), len(kept), total)
+		_, record, _ := strings.Cut(brief, "<earlier_work>\n")
+		record, _, _ = strings.Cut(record, "</earlier_work>")
+		if len(record) > room || !strings.Contains(record, "M0.") || !strings.Contains(record, fmt.Sprintf("M%d.", len(history)-1)) {
+			t.Fatalf("the record has %d bytes of %d, and must hold the first and the last message", len(record), room)
+		}
+		if path != "" {
+			saved, err := os.ReadFile(path)
+			if record = string(saved); err != nil || !strings.Contains(brief, path) {
+				t.Fatalf("the brief does not lead to %s: %v", path, err)
+			}
+		}
+		for i, exchange := range history {
+			if !strings.Contains(record, exchange.Message) || !strings.Contains(record, exchange.Answer) {
+				t.Fatalf("exchange %d is not whole", i)
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@
 package turnlog
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -52,14 +53,15 @@ func New(options Options, accepted api.Result) *Log {
 	return &Log{options: options, turn: accepted.Turn, secrets: options.Secrets, progress: progress{notices: slices.Clone(accepted.Notices)}}
 }
 
-// Replay takes in the events that an earlier daemon stored, and returns how far they reach into workers' logs.
-func (l *Log) Replay() (relayed uint64, err error) {
+// Replay takes in the events that an earlier daemon stored. It returns the time
+// of the first, and how far they reach into workers' logs.
+func (l *Log) Replay() (began time.Time, relayed uint64, err error) {
 	err = l.options.Store.Events(l.options.Key, l.turn, 0, func(event api.Event) error {
 		l.apply(event)
-		relayed = max(relayed, event.Relayed)
+		began, relayed = cmp.Or(began, event.Time), max(relayed, event.Relayed)
 		return nil
 	})
-	return relayed, err
+	return began, relayed, err
 }
 
 // Hide adds a secret.
@@ -109,6 +111,19 @@ func (l *Log) Record(event api.Event) (stored api.Event, visible bool) {
 	return l.write(event)
 }
 
+// EndWith records the turn's end event again if a full disk lost it.
+func (l *Log) EndWith(end api.Event) error {
+	ended := false
+	err := l.options.Store.Events(l.options.Key, l.turn, 0, func(event api.Event) error {
+		ended = ended || event.Kind == api.EventEnd
+		return nil
+	})
+	if err == nil && !ended {
+		l.Record(end)
+	}
+	return err
+}
+
 // Flush ends a stream of text: what was held back cannot become a secret any more.
 func (l *Log) Flush() {
 	l.writing.Lock()
@@ -126,23 +141,23 @@ func (l *Log) writeHeld() {
 func (l *Log) write(event api.Event) (stored api.Event, visible bool) {
 	event.Turn, event.Time = l.turn, time.Now().UTC()
 	if len(event.Text) > api.MaxEvent {
-		event.Text, event.TextPath = l.Cut(event.Text, api.MaxEvent, fmt.Sprintf("%s-%.8s", event.Kind, rand.Text()))
+		var err error
+		if event.TextPath, err = l.Save(event.Text, fmt.Sprintf("%s-%.8s", event.Kind, rand.Text())); err != nil {
+			l.options.Failed(err)
+		}
+		event.Text = api.Cut(event.Text, api.MaxEvent)
 	}
 	l.options.Store.Append(l.options.Key, event)
 	return event, l.apply(event)
 }
 
-// Cut shortens a text past the limit, after it has saved the whole in a file.
-func (l *Log) Cut(text string, limit int, name string) (short, path string) {
-	if len(text) <= limit {
-		return text, ""
-	}
-	path = filepath.Join(l.options.Folder, fmt.Sprintf("turn-%d-%s.txt", l.turn, name))
+// Save writes a text to a file of this turn's, and returns its path.
+func (l *Log) Save(text, name string) (string, error) {
+	path := filepath.Join(l.options.Folder, fmt.Sprintf("turn-%d-%s.txt", l.turn, name))
 	if err := writeText(path, text); err != nil {
-		l.options.Failed(err)
-		path = ""
+		return "", err
 	}
-	return api.Cut(text, limit), path
+	return path, nil
 }
 
 // writeText is os.WriteFile without a copy of what may be a huge text.

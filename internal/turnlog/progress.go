@@ -26,6 +26,8 @@ type progress struct {
 	// written holds the files that tool calls named, by call, until a call fails.
 	written   map[string][]string
 	usedTools bool
+	// heard is set once the agent has written, thought, asked or called anything.
+	heard bool
 }
 
 // Describe sets a result's step, trail, usage, notices and denials.
@@ -42,6 +44,13 @@ func (l *Log) Partial() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return string(l.progress.partial)
+}
+
+// Heard reports whether the agent has written, thought, asked or called anything.
+func (l *Log) Heard() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.progress.heard
 }
 
 // Written returns the files that tool calls wrote, and whether any tool was called.
@@ -67,11 +76,10 @@ func (l *Log) apply(event api.Event) (visible bool) {
 	defer l.mu.Unlock()
 	p := &l.progress
 	step := p.step
+	p.heard = p.heard || slices.Contains([]api.EventKind{api.EventText, api.EventThought, api.EventToolCall, api.EventQuestion}, event.Kind)
 	switch event.Kind {
 	case api.EventText:
-		if p.partial = append(p.partial, event.Text...); len(p.partial) > 2*api.MaxText {
-			p.partial = append(p.partial[:0], p.partial[len(p.partial)-api.MaxText:]...)
-		}
+		p.partial = keepEnd(p.partial, event.Text, api.MaxText)
 		p.step = "typing"
 	case api.EventThought:
 		p.step = "thinking"

@@ -64,6 +64,7 @@ func (a *attempt) finish(ctx context.Context) (fleet.End, error) {
 	}
 	if err != nil {
 		end = failed(end, api.AsError(err, api.AgentUnavailable))
+		end.Result.Undelivered = a.turn.ID == ""
 	}
 	return end, a.log.Append(ctx, fleet.Entry{End: &end})
 }
@@ -103,8 +104,9 @@ func (a *attempt) start(ctx context.Context) (accepted fleet.Accepted, err error
 	}
 	caller, input, child := api.Caller{Ceiling: a.offer.Ceiling, Dir: folder}, a.job.Input, a.job.NewChild
 	if child == nil {
-		accepted.Result, err = a.engine.Send(ctx, caller, a.job.Child,
-			api.SendRequest{Message: input.Text, Files: input.Images, Schema: input.Schema, Timeout: a.job.Timeout, Env: a.Env})
+		accepted.Result, err = a.engine.SendGuest(ctx, caller, a.job.Child, api.SendRequest{
+			Message: input.Text, Files: input.Images, Schema: input.Schema, Timeout: a.job.Timeout, Model: a.job.Model, Effort: a.job.Effort, Env: a.Env,
+		}, a.job.Check, a.job.CheckOnly)
 		return accepted, err
 	}
 	mirror := worktree.Mirror(filepath.Join(folder, "objects.git"))
@@ -117,6 +119,7 @@ func (a *attempt) start(ctx context.Context) (accepted fleet.Accepted, err error
 	if guest.Skills, guest.Role.Persona, err = child.UnpackSkills(filepath.Join(folder, "skills")); err != nil {
 		return accepted, err
 	}
+	guest.Check = a.job.Check
 	accepted.Base = child.Snapshot.Files
 	accepted.Result, err = a.engine.RunGuest(ctx, caller, a.request(a.job), guest)
 	return accepted, err
@@ -132,10 +135,14 @@ func (w *worker) check(ctx context.Context, job fleet.Job) (engine.Checked, erro
 }
 
 func (w *worker) request(job fleet.Job) api.RunRequest {
-	return api.RunRequest{
+	request := api.RunRequest{
 		Task: job.Input.Text, Files: job.Input.Images, Schema: job.Input.Schema, Timeout: job.Timeout,
 		Permission: string(job.NewChild.Role.Permission), NoAsk: job.NewChild.NoAsk, Strict: job.NewChild.Strict, Env: w.Env,
 	}
+	if request.History = job.NewChild.History; request.History != nil {
+		request.Fork = api.ForkParent
+	}
+	return request
 }
 
 // guestOf returns a child's role as a worker runs it: here, and with no children of its own.

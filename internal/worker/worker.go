@@ -69,7 +69,7 @@ func Serve(ctx context.Context, options Options) error {
 	defer w.link.Close()
 	roles := catalog.New(w.Paths)
 	defer roles.Close()
-	w.engine, err = engine.Open(engine.Options{Paths: w.Paths, Catalog: roles, Local: local.New(w.Paths, nil), Log: w.Log, Unmetered: true})
+	w.engine, err = engine.Open(engine.Options{Paths: w.Paths, Catalog: roles, Local: local.New(w.Paths, nil), Log: w.Log, Worker: true})
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ var narrowingKeys = []string{
 // ownKeys are the keys of legate's role files.
 var ownKeys = []string{
 	"name", "description", "agent", "model", "effort", "permission", "tools", "denied_tools", "skills",
-	"skills_inline", "delegate", "fallback", "max_tokens", "on", "needs_search", "fork_parent", "persona",
+	"skills_inline", "delegate", "fallback", "max_tokens", "on", "check", "needs_search", "fork_parent", "persona",
 }
 
 // foreignKeys are the other keys that products define, in folded form.

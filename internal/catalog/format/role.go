@@ -89,6 +89,7 @@ func (r *reader) foreignRole() api.Role {
 		names, _ := document.List(node)
 		role.Skills = r.bounded(node, names)
 	}
+	role.Check = r.prose("check") // only the user's own keep it
 	r.noteCommands()
 	return role
 }
