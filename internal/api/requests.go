@@ -100,6 +100,9 @@ type RunRequest struct {
 	WaitForLimit bool `json:"wait_for_limit,omitempty"`
 	// Key, if set, makes the request safe to repeat: the same caller gets the same turn.
 	Key string `json:"key,omitempty"`
+	// Flow is the name or the file of a flow, to run in place of an agent. Args and Task are its script's args.
+	Flow string         `json:"flow,omitempty"`
+	Args map[string]any `json:"args,omitempty"`
 	// On places the child on a worker with this label, or on "any".
 	On string `json:"on,omitempty"`
 	// History holds the caller's completed turns when Fork is ForkParent.

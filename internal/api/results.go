@@ -99,6 +99,9 @@ type Result struct {
 	In string `json:"in,omitempty"`
 	// Work says where the child's changes are now, whichever turn made them.
 	Work Work `json:"work,omitempty"`
+	// Flow is set for a flow, to its name. WorkOf is the child whose work it returned.
+	Flow   string `json:"flow,omitempty"`
+	WorkOf string `json:"work_of,omitempty"`
 	// Machine names the worker that holds the conversation.
 	Machine string `json:"machine,omitempty"`
 	// ResumeCommand opens the conversation in the agent's own CLI.

@@ -104,10 +104,11 @@ func allPlaces(paths config.Paths, dir string, packs []pack.Pack) []place {
 }
 
 func ownPlaces(dir string, like place) []place {
-	forRoles, forSkills := like, like
+	forRoles, forSkills, forFlows := like, like, like
 	forRoles.kind, forRoles.path, forRoles.parse = roles, filepath.Join(dir, "roles"), format.OwnRole
 	forSkills.kind, forSkills.path, forSkills.parse = skills, filepath.Join(dir, "skills"), format.Skill
-	return []place{forRoles, forSkills}
+	forFlows.kind, forFlows.path, forFlows.parse = flows, filepath.Join(dir, "flows"), parseFlow
+	return []place{forRoles, forSkills, forFlows}
 }
 
 func projectPlaces(dir, root, configDir string) []place {
@@ -148,6 +149,8 @@ func packPlaces(p pack.Pack) []place {
 		switch folder.Holds {
 		case pack.Skills:
 			next.kind, next.parse = skills, format.Skill
+		case pack.Flows:
+			next.kind, next.parse = flows, parseFlow
 		case pack.Roles:
 			next.parse = format.OwnRole
 		}
@@ -159,6 +162,9 @@ func packPlaces(p pack.Pack) []place {
 // wants reports whether a file of this name, this many folders down, may hold an item.
 func (p place) wants(name string, depth int) bool {
 	extension := strings.ToLower(filepath.Ext(name))
+	if p.kind == flows {
+		return extension == ".js"
+	}
 	if p.kind == skills {
 		return strings.EqualFold(name, skillFile) || depth == 0 && extension == ".md"
 	}

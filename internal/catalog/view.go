@@ -54,8 +54,11 @@ func (v *View) listings(k kind, key string) []*listing {
 	for _, s := range v.snapshots[k] {
 		all = append(all, s.listing(key))
 	}
-	if k == roles {
+	switch k {
+	case roles:
 		all = append(all, builtIn())
+	case flows:
+		all = append(all, builtInFlows())
 	}
 	if key == "" {
 		v.complete[k] = all
@@ -194,7 +197,7 @@ func (v *View) notFound(code api.Code, k kind, name string, skipped, known []str
 // the config that applies to nothing or takes a name in use.
 func (v *View) Problems() []string {
 	problems := slices.Clone(v.problems)
-	for _, l := range slices.Concat(v.listings(roles, ""), v.listings(skills, "")) {
+	for _, l := range slices.Concat(v.listings(roles, ""), v.listings(skills, ""), v.listings(flows, "")) {
 		problems = append(problems, l.problems...)
 	}
 	return append(problems, v.overrideProblems()...)

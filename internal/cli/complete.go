@@ -64,12 +64,19 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 		}
 		return offers
 	})
+	flows := func(*cobra.Command, []string, string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
+		all, _ := a.client.Flows(cmd.Context(), "")
+		for _, flow := range all {
+			offers = append(offers, offer(flow.Name, flow.Description))
+		}
+		return offers, cobra.ShellCompDirectiveDefault // A file will do too.
+	}
 	levels := completeWith(func() []cobra.Completion {
 		return []cobra.Completion{string(api.ReadOnly), string(api.Workspace), string(api.Full)}
 	})
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"agent": agents, "fallback": agents, "prefer": agents,
-		"role": roles, "skill": skills, "permission": levels, "fork": a.completeChildren,
+		"role": roles, "skill": skills, "flow": flows, "permission": levels, "fork": a.completeChildren,
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails for a flag that the command lacks.
 	}

@@ -82,7 +82,7 @@ func (t *transcript) print(e api.Event) {
 		} else {
 			t.block("  │ ", e, 3)
 		}
-	case api.EventQuestion, api.EventDenied, api.EventRetry, api.EventNotice, api.EventEnd:
+	case api.EventStep, api.EventQuestion, api.EventDenied, api.EventRetry, api.EventNotice, api.EventEnd:
 		t.line("[%s] %s", e.Kind, joinSet(": ", e.Text, cause(e)))
 	}
 }

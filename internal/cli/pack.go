@@ -148,8 +148,11 @@ func (a *app) packAction(verb, short, done string, act func(config.Paths, string
 }
 
 func (a *app) printPack(done string, p pack.Pack) {
-	a.printf("%s %s %s: %s, %s\n", done, p.Name, revisionName(p.Current),
-		english.Plural(p.Current.Roles, "role", ""), english.Plural(p.Current.Skills, "skill", ""))
+	holds := english.Plural(p.Current.Roles, "role", "") + ", " + english.Plural(p.Current.Skills, "skill", "")
+	if p.Current.Flows > 0 {
+		holds += ", " + english.Plural(p.Current.Flows, "flow", "")
+	}
+	a.printf("%s %s %s: %s\n", done, p.Name, revisionName(p.Current), holds)
 }
 
 func revisionName(revision pack.Revision) string {

@@ -68,7 +68,7 @@ func (a *app) showNotices(notices []api.Notice) {
 // printAnswer prints the structured answer if there is one, else the whole text.
 func (a *app) printAnswer(r api.Result) error {
 	text := string(r.Output)
-	if text == "" {
+	if text == "" || r.Flow != "" { // A flow's text is its output, unless the script worded one.
 		text = a.wholeText(r.Text, r.TextPath)
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
@@ -113,10 +113,13 @@ func nextSteps(r api.Result) []string {
 	if r.Next != "" {
 		steps = append(steps, r.Next)
 	}
-	if r.Worktree != "" {
+	if r.Worktree != "" || r.WorkOf != "" {
 		steps = append(steps, fmt.Sprintf("Its changes: legate diff|apply|discard %s", r.ID))
 	}
-	if r.Resumable {
+	if r.Flow != "" && r.State == api.Done {
+		return steps
+	}
+	if r.Resumable || r.Flow != "" {
 		return append(steps, "Resume: legate resume "+r.ID)
 	}
 	return append(steps, fmt.Sprintf(`Continue: legate send %s "..."`, r.ID))

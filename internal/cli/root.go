@@ -31,8 +31,8 @@ func sections(a *app) []section {
 		{"Watch:", []*cobra.Command{
 			statusCommand(a), logsCommand(a), uiCommand(a),
 		}},
-		{"Agents, roles and skills:", []*cobra.Command{
-			agentsCommand(a), rolesCommand(a), skillsCommand(a), packCommand(a), importCommand(a),
+		{"Agents, roles, skills and flows:", []*cobra.Command{
+			agentsCommand(a), rolesCommand(a), skillsCommand(a), flowsCommand(a), packCommand(a), importCommand(a),
 		}},
 		{"Hosts:", []*cobra.Command{
 			installCommand(a), uninstallCommand(a), mcpCommand(a),
@@ -44,7 +44,7 @@ func sections(a *app) []section {
 			doctorCommand(a), pruneCommand(a), daemonCommand(a), setupCommand(a),
 		}},
 		{"", []*cobra.Command{ // Hidden: legate starts these itself.
-			bridgeCommand(a), agentCommand(a),
+			bridgeCommand(a), agentCommand(a), flowCommand(a),
 		}},
 	}
 }

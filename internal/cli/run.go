@@ -34,6 +34,7 @@ func runCommand(a *app) *cobra.Command {
 		request   api.RunRequest
 		turn      turnFlags
 		maxTokens countFlag
+		pairs     []string
 	)
 	cmd := &cobra.Command{
 		Use:   "run TASK|-",
@@ -47,13 +48,22 @@ child can be continued with "legate send", however the turn ended.`,
   git diff | legate run --role code-review --file - "Review this change"
   legate run --worktree --background --name docs "Document the public API"
   legate run --agent claude --fallback codex --max-tokens 500000 - < task.md`,
-		Args:              operands("TASK"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if request.Flow != "" {
+				return operands("[TASK]")(cmd, args)
+			}
+			return operands("TASK")(cmd, args)
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := a.readInput(cmd.Context(), args[0], &turn)
+			in, err := a.readInput(cmd.Context(), strings.Join(args, ""), &turn)
 			if err != nil {
 				return err
 			}
+			if request.Args, err = flowArgs(pairs); err != nil {
+				return err
+			}
+			request.Flow = a.paths.Expand(request.Flow)
 			request.Task, request.Files, request.Schema = in.message, in.files, in.schema
 			request.Timeout, request.MaxTokens = api.Duration(turn.timeout), int64(maxTokens)
 			request.Check, request.NoCheck = turn.check, turn.noCheck
@@ -84,6 +94,8 @@ child can be continued with "legate send", however the turn ended.`,
 	flags.StringVar(&request.Name, "name", "", "a `NAME` to use in place of the id")
 	flags.StringArrayVar(&request.Skills, "skill", nil, "give the child this `SKILL`; may repeat")
 	turn.addTo(flags)
+	flags.StringVar(&request.Flow, "flow", "", "run the flow with this `NAME` or file; see \"legate flows\"")
+	flags.StringArrayVar(&pairs, "arg", nil, "give the flow this `KEY=VALUE`; may repeat")
 	flags.StringVar(&request.Fork, "fork", "", "start from the completed turns of the child with this `ID`")
 	flags.BoolVar(&request.Worktree, "worktree", false, "work in a checkout of its own, for \"legate apply\"")
 	flags.StringArrayVar(&request.Fallback, "fallback", nil, "the agents `A,B` that take over after a limit or an outage")

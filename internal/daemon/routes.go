@@ -22,6 +22,7 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"POST /v1/children/{id}/discard": changes(s.engine.Discard),
 		"POST /v1/children/{id}/resume":  handle(s.resume),
 		"POST /v1/resume":                handle(s.resumeAll),
+		"POST /v1/children/{id}/shell":   handle(s.shell),
 		"POST /v1/wait":                  s.wait,
 		"GET /v1/watch":                  s.watch,
 
@@ -30,6 +31,8 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"GET /v1/roles/{name...}":  handle(s.role),
 		"GET /v1/skills":           handle(s.skills),
 		"GET /v1/skills/{name...}": handle(s.skill),
+		"GET /v1/flows":            handle(s.flows),
+		"GET /v1/flows/{name...}":  handle(s.flow),
 
 		"POST /v1/hosts/attach":  userOnly(s.attachHost),
 		"POST /v1/hosts/reports": userOnly(handle(s.hostReports)),

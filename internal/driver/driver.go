@@ -129,6 +129,9 @@ type Outcome struct {
 	// Unread holds, in order, the messages that Steer accepted and the agent
 	// never read. They are not in its conversation, so they can be sent again.
 	Unread []Input `json:"unread,omitempty"`
+	// Returned is the value of a flow's script, and WorkOf the child whose work that names.
+	Returned json.RawMessage `json:"-"`
+	WorkOf   string          `json:"-"`
 }
 
 // LastPart returns the last part of the answer, to which a schema applies.

@@ -16,6 +16,9 @@ const maxMoves = 3
 
 // work runs the turn on one binding after another, until one decides it.
 func (t *turn) work() Outcome {
+	if t.child.Flow != nil {
+		return t.workOnFlow()
+	}
 	if t.relayed == 0 {
 		t.applyTerms()
 	}

@@ -171,6 +171,9 @@ func describe(result *api.Result, c *store.Child) {
 	if c.Fork != nil && c.Fork.Source != api.ForkParent {
 		result.ForkedFrom = c.Fork.Source
 	}
+	if c.Flow != nil {
+		result.Flow, result.WorkOf = c.Flow.Name, c.WorkOf
+	}
 	result.TotalUsage = c.Usage.Plus(result.Usage)
 	if result.Notices == nil {
 		result.Notices = []api.Notice{}

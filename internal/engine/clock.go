@@ -23,7 +23,8 @@ func (t *turn) startClockLocked() {
 }
 
 func (t *turn) stopClockLocked() {
-	if t.clock.timer != nil {
+	// A flow mostly waits, so a timeout that was given for it counts that time too.
+	if t.clock.timer != nil && (t.child.Flow == nil || t.TurnTimeout == 0 || t.phase >= settling) {
 		t.clock.timer.Stop()
 		t.clock = clock{used: t.clock.used + time.Since(t.clock.since)}
 	}

@@ -24,8 +24,9 @@ type Options struct {
 	Paths   config.Paths
 	Catalog *catalog.Catalog
 	// Local runs children on this machine, and Fleet on workers.
-	Local, Fleet Runner
-	Log          *slog.Logger
+	Local LocalRunner
+	Fleet Runner
+	Log   *slog.Logger
 	// Worker is set in a worker, which counts its own slots, and whose callers hold undelivered messages.
 	Worker bool
 }

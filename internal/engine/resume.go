@@ -77,7 +77,7 @@ func (e *Engine) unfinished(c *child) ([]store.Pending, error) {
 		return nil, err
 	case !latest.State.Settled():
 		return nil, api.Errorf(api.InvalidInput, "child %s is still %s, so there is nothing to resume: wait for it", c.ID, latest.State)
-	case !policy.Unfinished(latest):
+	case !policy.Unfinished(latest) && c.Flow == nil:
 		return nil, api.Errorf(api.InvalidInput, "child %s gave its answer, so there is nothing to resume: send it a message", c.ID)
 	}
 	return []store.Pending{{Number: latest.Turn, Cut: true}}, nil
@@ -112,6 +112,10 @@ func (e *Engine) takeUp(c *child, pending store.Pending) (Message, error) {
 		if pending.Cut {
 			m.Input.Text = Continue + "\n\n" + m.Input.Text
 		}
+		return m, nil
+	}
+	if c.Flow != nil {
+		m.Input = driver.Input{Text: "Run the script again."}
 		return m, nil
 	}
 	unanswered, began, err := turnlog.Unanswered(e.store, c.Key, turn)

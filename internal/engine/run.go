@@ -46,7 +46,7 @@ func (e *Engine) start(ctx context.Context, claimed api.Caller, request api.RunR
 
 // draft checks a request's message, and decides its grant and id.
 func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest, guest *grant.Guest) (*grant.Draft, Message, error) {
-	m, err := newMessage(request.Task, request.Files, store.Terms{Schema: request.Schema, Timeout: request.Timeout})
+	m, err := newMessage(flowTask(request), request.Files, store.Terms{Schema: request.Schema, Timeout: request.Timeout})
 	if err != nil {
 		return nil, m, err
 	}
@@ -98,6 +98,11 @@ func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
 func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, checkout landing.Maker) (result api.Result, err error) {
 	if len(d.Lineage) > 0 {
 		_ = e.Paths.Nest(d.ID, d.Root()) // without links, as on Windows, nothing is hidden either
+	}
+	if d.Flow != nil {
+		if err := e.saveFlowInput(d, m); err != nil {
+			return result, err
+		}
 	}
 	if checkout == nil && d.Request.Worktree {
 		checkout = landing.FromFolder(d.Origin, m.Env)
@@ -153,14 +158,10 @@ func (e *Engine) arrive(record *store.Child, first store.NewTurn) (c *child, err
 
 // checkRoom refuses a descendant that its tree has no place or tokens for.
 func (e *Engine) checkRoom(who *caller, d *grant.Draft) error {
-	tree, err := e.store.Tree(d.Root())
-	if err != nil {
+	if err := e.checkTreeSize(who, d); err != nil {
 		return err
 	}
-	if limit := d.Config.Limits.ChildrenPerTree; len(tree) >= limit {
-		return api.Errorf(api.LimitExceeded, "this tree already has %d children (limits.children_per_tree): send to one of them, or do the work yourself", limit)
-	}
-	_, err = e.renewBudgets(who, who.self)
+	_, err := e.renewBudgets(who, who.self)
 	return err
 }
 

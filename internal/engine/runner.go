@@ -34,6 +34,13 @@ type Runner interface {
 	Detached() bool
 }
 
+// LocalRunner is the Runner on this machine.
+type LocalRunner interface {
+	Runner
+	// Shell runs a command line in a child's folder and sandbox, and returns its exit status and the end of its output.
+	Shell(ctx context.Context, job Job, command string) (code int, output string, err error)
+}
+
 // Released is what Release returns for a child that has no processes.
 var Released = func() <-chan struct{} {
 	done := make(chan struct{})
@@ -52,6 +59,8 @@ type Job struct {
 	Instead string
 	// Budgeted is set when the child or an ancestor has a budget.
 	Budgeted bool
+	// CheckIn is the child in whose folder a flow's check runs, if not in its own.
+	CheckIn *Job
 	// Fork is the conversation that the agent may fork, in place of a brief.
 	Fork string
 	// Mentioned has the ids of the project's other children whose files the message names.

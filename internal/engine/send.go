@@ -34,6 +34,7 @@ func (e *Engine) send(ctx context.Context, claimed api.Caller, ref string, reque
 			return api.Result{}, err
 		}
 		adjust(&m)
+		request.Now = request.Now && c.Flow == nil
 		e.mu.Lock()
 		leader := c.leaderLocked()
 		e.mu.Unlock()
@@ -47,6 +48,9 @@ func (e *Engine) send(ctx context.Context, claimed api.Caller, ref string, reque
 		}
 		if request.Answers != "" {
 			return api.Result{}, api.Errorf(api.Conflict, "that question of child %s is closed, so the answer was not given: look at the child again", c.ID)
+		}
+		if c.Flow != nil {
+			return api.Result{}, errTakesNoMessage(c)
 		}
 		return e.addTurns(who, c, m, request.Now, notices, func(pending []store.Pending) ([]Message, error) {
 			held, err := e.heldMessages(c, pending)
@@ -80,6 +84,9 @@ func (e *Engine) address(ctx context.Context, who *caller, c *child, m *Message,
 	job := e.newJob(e.snapshot(c), *m, 0)
 	enforcer := job.Binding().EnforcedBy
 	wanted := store.Choice{Agent: request.Agent, Model: request.Model, Effort: request.Effort}
+	if c.Flow != nil && wanted != (store.Choice{}) {
+		return nil, errTakesNoMessage(c)
+	}
 	if m.move, err = grant.Move(ctx, c.runner, &job.Child, wanted, cfg, env); err != nil {
 		return nil, err
 	}

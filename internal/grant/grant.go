@@ -12,6 +12,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/catalog"
 	"legate/internal/config"
+	"legate/internal/driver/flows"
 	"legate/internal/files"
 	"legate/internal/policy"
 	"legate/internal/sandbox"
@@ -61,6 +62,8 @@ type Draft struct {
 	Request Request
 	Config  *config.Config
 	Notices []api.Notice
+	// FlowInput is set for a flow.
+	FlowInput flows.Input
 
 	builder Builder
 	role    api.Role
@@ -69,6 +72,14 @@ type Draft struct {
 // Build decides a request's grant and first binding.
 func (b Builder) Build(ctx context.Context, request Request) (*Draft, error) {
 	d := &Draft{Request: request, builder: b}
+	switch {
+	case request.Flow != "":
+		return d, d.buildFlow(ctx)
+	case len(request.Args) > 0:
+		return nil, api.Errorf(api.InvalidInput, "args are for a flow: name one, or put them in the task")
+	case request.Source != nil && request.Source.Flow != nil:
+		return nil, api.Errorf(api.InvalidInput, "%s is a flow, which has no conversation: fork one of its children", request.Source.ID)
+	}
 	for _, step := range []func() error{d.setBasics, d.planCheckout, d.setFork, d.setFolder, d.narrowToJoined, d.setRole, d.setCheck, d.setCheckout, d.setReach} {
 		if err := step(); err != nil {
 			return nil, err
@@ -195,7 +206,7 @@ func RefuseUnmet(notices []api.Notice) error {
 
 // Redact sets the child's title, and takes secrets out of all that is stored of the request.
 func (d *Draft) Redact(secrets policy.Secrets) {
-	d.Title = api.Line(secrets.Redact(api.Cut(d.Request.Task, api.MaxText)), maxTitle)
+	d.Title = api.Line(secrets.Redact(api.Cut(cmp.Or(d.Request.Task, d.Request.Flow), api.MaxText)), maxTitle)
 	if d.Fork != nil {
 		for i, exchange := range d.Fork.History {
 			d.Fork.History[i] = api.Exchange{Message: secrets.Redact(exchange.Message), Answer: secrets.Redact(exchange.Answer)}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -21,6 +22,9 @@ func (r *run) verify(ctx context.Context, answered answer.Outcome) engine.Outcom
 		return outcome
 	}
 	tree, changed := r.Tree()
+	if r.job.CheckIn != nil {
+		tree = ""
+	}
 	if rule.IfChanged && !changed && !rule.Owed && !r.job.CheckOnly {
 		return outcome
 	}
@@ -53,7 +57,7 @@ func (r *run) verify(ctx context.Context, answered answer.Outcome) engine.Outcom
 func (r *run) runCheck(ctx context.Context, report *api.Check) (code int, output string, err error) {
 	call := "check-" + rand.Text()[:8]
 	r.Record(api.Event{Kind: api.EventToolCall, Tool: api.ToolChecking, CallID: call, Text: report.Command})
-	code, output, err = r.runner.Shell(ctx, r.job, report.Command)
+	code, output, err = r.runner.Shell(ctx, *cmp.Or(r.job.CheckIn, &r.job), report.Command)
 	output = r.Log().Redact(output)
 	report.Attempts, report.Passed, report.Output = report.Attempts+1, err == nil && code == 0, api.Tail(output, resultOutput)
 	r.Record(api.Event{Kind: api.EventToolResult, CallID: call, Text: output, Failed: !report.Passed})

@@ -62,7 +62,7 @@ func (r *Runner) Check(ctx context.Context, job engine.Job) (engine.Checked, err
 // start and resume. It starts nothing.
 func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) {
 	c, binding := &job.Child, job.Binding()
-	agent, err := r.agent(binding.Agent, job.Config, job.Env, c.Host)
+	agent, err := r.agentOf(job)
 	switch {
 	case api.Is(err, api.AgentNotFound) || err == nil && agent.Type != binding.Type:
 		return nil, api.Errorf(api.ResumeBindingMissing, "child %s runs on the %s agent %q, which config.yaml no longer has: restore it, or fork the child to another",

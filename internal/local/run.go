@@ -46,6 +46,9 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engi
 	if job.CheckOnly {
 		return work.verify(ctx, answer.Outcome{Outcome: driver.Outcome{StopReason: api.EndTurn}})
 	}
+	if job.Flow != nil {
+		return work.runScript(ctx)
+	}
 	outcome := work.verify(ctx, work.answer(ctx, job.Instead))
 	outcome.Undelivered = !work.delivered && job.Round == 0
 	return outcome

@@ -31,6 +31,7 @@ type matches struct {
 	Agents []match `json:"agents"`
 	Roles  []match `json:"roles"`
 	Skills []match `json:"skills"`
+	Flows  []match `json:"flows,omitempty"`
 	More   int     `json:"more,omitempty"`
 }
 
@@ -54,6 +55,10 @@ func search(ctx context.Context, c *call, query string, agents []api.AgentInfo) 
 	if err != nil {
 		return nil, err
 	}
+	var flows []api.Flow
+	if query == "" || queryFor("agent", query) != "" { // Most flows' descriptions have the word.
+		flows, _ = c.client.Flows(ctx, queryFor("flow", query)) // An older daemon has none.
+	}
 	if queryFor("role", query) == "" {
 		// With nothing to rank by, a pack's many roles must not crowd out the rest.
 		slices.SortStableFunc(roles, func(a, b api.Role) int { return cmp.Compare(a.Pack, b.Pack) })
@@ -69,6 +74,9 @@ func search(ctx context.Context, c *call, query string, agents []api.AgentInfo) 
 	}
 	for _, skill := range skills {
 		found.add(&found.Skills, match{Name: skill.Name, Description: skill.Description})
+	}
+	for _, flow := range flows {
+		found.add(&found.Flows, match{Name: flow.Name, Description: flow.Description})
 	}
 	return reply(found.String(), found), nil
 }
@@ -110,6 +118,9 @@ func (m matches) String() string {
 	}
 	for _, one := range m.Skills {
 		text = append(text, fmt.Sprintf("skill %s: %s", one.Name, one.Description))
+	}
+	for _, one := range m.Flows {
+		text = append(text, fmt.Sprintf("flow %s: %s", one.Name, one.Description))
 	}
 	if m.More > 0 {
 		text = append(text, fmt.Sprintf("%d more: narrow the query.", m.More))
@@ -154,6 +165,10 @@ func lookUp(ctx context.Context, c *call, name string, agents []api.AgentInfo) (
 	skill, skillErr := c.client.Skill(ctx, name)
 	if skillErr == nil {
 		found["skill"], texts = skill, append(texts, describeSkill(skill))
+	}
+	if flow, err := c.client.Flow(ctx, name); err == nil {
+		flow.Script = "" // Its usage says all that a caller needs.
+		found["flow"], texts = flow, append(texts, fmt.Sprintf("flow %s: %s\n%s", flow.Name, flow.Description, flow.Usage))
 	}
 	switch {
 	case len(found) > 0:

@@ -32,6 +32,8 @@ func (s *Server) delegate(ctx context.Context, c *call) (*sdk.CallToolResult, er
 	for _, path := range c.args.list("writable") {
 		request.Writable = append(request.Writable, s.opts.Paths.Expand(path))
 	}
+	request.Flow = c.args.word("flow")
+	_ = json.Unmarshal(c.args.object("args"), &request.Args) // It is an object, or absent.
 	if request.Fork == api.ForkParent {
 		request.History = c.plugin.History
 	}

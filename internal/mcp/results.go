@@ -122,7 +122,7 @@ func (s *Server) forModel(r api.Result) api.Result {
 		r.Next = "Answer with send."
 	case !r.State.Settled():
 		r.Next = "The work goes on. Call wait with this id to get the answer."
-	case r.Worktree != "" && len(r.ChangedFiles) > 0:
+	case r.Worktree+r.WorkOf != "" && len(r.ChangedFiles) > 0:
 		r.Next = "The changes are in its worktree, not in your folder. Call send with action apply or discard."
 	}
 	return r

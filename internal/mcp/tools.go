@@ -84,6 +84,8 @@ func (s *Server) delegateParams() []param {
 		{name: "worktree", kind: kindBoolean, description: "Edit in its own checkout; apply with send"},
 		{name: "check", kind: kindString, description: "Shell command that must pass; the child repairs until it does"},
 		{name: "schema", kind: kindObject, description: "JSON Schema for the answer"},
+		{name: "flow", kind: kindString, description: "review-loop, best-of, each; see catalog"},
+		{name: "args", kind: kindObject},
 		{name: "on", kind: kindString, description: "Remote worker's label"},
 	}
 }

@@ -63,6 +63,8 @@ func (s Streak) Hopeless(failure *api.Error, canFallBack bool, now time.Time) bo
 // Next says what to do about a turn that did not end as done.
 func Next(result api.Result) string {
 	switch {
+	case result.Flow != "" && result.State != api.Done:
+		return "Its work is kept. Once the cause is mended, resume runs the script again without repeating finished calls."
 	case result.StopReason == api.MaxTokens:
 		return "It ran out of tokens: split the task, and pass on what it has found."
 	case result.StopReason == api.Refused:

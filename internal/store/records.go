@@ -78,6 +78,7 @@ type Grant struct {
 	// Choices holds the first agent, then the fallbacks.
 	Choices []Choice `json:"choices"`
 	Fork    *Fork    `json:"fork,omitempty"`
+	Flow    *Flow    `json:"flow,omitempty"`
 	// Remote is set for a child whose turns run on workers.
 	Remote *Remote `json:"remote,omitempty"`
 }
@@ -145,6 +146,8 @@ type ChildState struct {
 	// Bindings grows with each fallback and move. The last one does the work.
 	Bindings []Binding  `json:"bindings"`
 	Check    CheckState `json:"check,omitzero"`
+	// WorkOf is the child whose work a flow returned.
+	WorkOf string `json:"work_of,omitempty"`
 	// Worktree describes the child's own checkout, until it is discarded.
 	Worktree json.RawMessage `json:"worktree,omitempty"`
 	// WorktreePath is where that checkout is.

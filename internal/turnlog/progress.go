@@ -1,6 +1,7 @@
 package turnlog
 
 import (
+	"cmp"
 	"slices"
 
 	"legate/internal/api"
@@ -26,6 +27,8 @@ type progress struct {
 	// written holds the files that tool calls named, by call, until a call fails.
 	written   map[string][]string
 	usedTools bool
+	// ownStep is the step that a flow has set, which its calls do not replace.
+	ownStep string
 	// heard is set once the agent has written, thought, asked or called anything.
 	heard bool
 }
@@ -35,7 +38,7 @@ func (l *Log) Describe(result *api.Result) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := &l.progress
-	result.Step, result.Usage = p.step, p.usage
+	result.Step, result.Usage = cmp.Or(p.ownStep, p.step), p.usage
 	result.Trail, result.Notices, result.Denied = slices.Clone(p.trail), slices.Clone(p.notices), slices.Clone(p.denied)
 }
 
@@ -85,8 +88,15 @@ func (l *Log) apply(event api.Event) (visible bool) {
 		p.step = "thinking"
 	case api.EventToolCall:
 		p.usedTools, p.partial = true, p.partial[:0]
+		if event.Tool == api.ToolChecking {
+			p.ownStep = ""
+		}
 		p.takeStep(event.Tool + " " + event.Text)
 		p.wrote(event.CallID, event.Paths)
+		return true
+	case api.EventStep:
+		p.takeStep(event.Text)
+		p.ownStep = p.step
 		return true
 	case api.EventToolResult:
 		if event.Failed {

@@ -16,6 +16,11 @@ import (
 func (r *Revision) count(dir string, skipped func(string)) {
 	files := os.DirFS(dir)
 	for _, folder := range r.Folders {
+		if folder.Holds == Flows {
+			scripts, _ := doublestar.Glob(files, folder.Path+"/**/*.js")
+			r.Flows += len(scripts)
+			continue
+		}
 		parse, total, pattern := format.ForeignRole, &r.Roles, "**/*.{md,json,toml}"
 		switch folder.Holds {
 		case Roles:

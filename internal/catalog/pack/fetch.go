@@ -97,7 +97,7 @@ func (s source) unpack(ctx context.Context, archive, scratch string) (fetched, e
 	if err := extract(ctx, unzipped, got.dir); err != nil {
 		return fetched{}, err
 	}
-	if top, _ := os.ReadDir(got.dir); len(top) == 1 && top[0].IsDir() && knownFolders(os.DirFS(got.dir)) == nil {
+	if top, _ := os.ReadDir(got.dir); len(top) == 1 && top[0].IsDir() && knownFolders(os.DirFS(got.dir)) == nil && flowFolders(os.DirFS(got.dir)) == nil {
 		got.dir = filepath.Join(got.dir, top[0].Name())
 	}
 	var manifest struct{ Version string }

@@ -43,6 +43,7 @@ type Revision struct {
 	Added    time.Time `json:"added_at"`
 	Roles    int       `json:"roles"`
 	Skills   int       `json:"skills"`
+	Flows    int       `json:"flows,omitempty"`
 	Folders  []Folder  `json:"folders"`
 }
 
@@ -55,11 +56,12 @@ type Folder struct {
 // Content says how a Folder's files are read.
 type Content string
 
-// The contents: legate's role files, other products' agent files, and skills.
+// The contents: legate's role files, other products' agent files, skills and flows.
 const (
 	Roles  Content = "roles"
 	Agents Content = "agents"
 	Skills Content = "skills"
+	Flows  Content = "flows"
 )
 
 // index is the one file that says which revisions are in use, so that

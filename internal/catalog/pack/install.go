@@ -73,8 +73,8 @@ func Add(ctx context.Context, paths config.Paths, from string, options Options) 
 		}
 	}
 	revision.count(tree, func(problem string) { progress("skipped %s", problem) })
-	if revision.Roles+revision.Skills == 0 {
-		return Pack{}, api.Errorf(api.InvalidInput, "%s holds no role or skill: a pack keeps them in agents/, roles/ or skills/", s)
+	if revision.Roles+revision.Skills+revision.Flows == 0 {
+		return Pack{}, api.Errorf(api.InvalidInput, "%s holds no role or skill, and no flow: a pack keeps them in agents/, roles/, skills/ or flows/", s)
 	}
 	if revision.Hash, err = hashTree(tree); err != nil {
 		return Pack{}, err

@@ -45,6 +45,16 @@ func knownFolders(files fs.FS) []Folder {
 	return nil
 }
 
+// flowFolders is apart from knownFolders, since many a repository has a "flows" of another kind.
+func flowFolders(files fs.FS) (found []Folder) {
+	for _, name := range []string{"flows", ".legate/flows"} {
+		if scripts, _ := fs.Glob(files, name+"/*.js"); len(scripts) > 0 {
+			found = append(found, Folder{name, Flows})
+		}
+	}
+	return found
+}
+
 // covers reports whether a path of the source lies in one of the revision's
 // folders, or is named like a folder of roles or skills.
 func (r *Revision) covers(name string) bool {
@@ -76,6 +86,8 @@ func copyTree(ctx context.Context, from, to, packName string) ([]Folder, error) 
 	folders := layout(source.FS())
 	if _, err := source.Stat("SKILL.md"); err == nil {
 		folders, to = []Folder{{".", Skills}}, filepath.Join(to, packName)
+	} else {
+		folders = append(folders, flowFolders(source.FS())...)
 	}
 	if err := os.MkdirAll(to, 0o700); err != nil {
 		return nil, err
@@ -91,7 +103,9 @@ func copyTree(ctx context.Context, from, to, packName string) ([]Folder, error) 
 		names, _ = fs.Glob(source.FS(), "LICEN[CS]E*")
 	}
 	for _, folder := range folders {
-		names = append(names, folder.Path)
+		if !slices.Contains(names, ".") {
+			names = append(names, folder.Path)
+		}
 	}
 	c := copier{source: source, target: target}
 	for _, name := range names {

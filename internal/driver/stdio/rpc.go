@@ -30,6 +30,9 @@ type Incoming struct {
 	id     json.RawMessage
 }
 
+// ID returns a request's id, as JSON.
+func (in Incoming) ID() string { return string(in.id) }
+
 // Reply answers a request. It may be called from any goroutine.
 func (in Incoming) Reply(result any) {
 	if in.id != nil {
