@@ -37,6 +37,8 @@ func (op *operation) since(ctx context.Context, f folder) (p progress, err error
 	return op.correct(p, func(c change) (change, error) {
 		if !c.After.absent() {
 			return c, nil
+		} else if f.omits(c.Path) {
+			return change{Path: c.Path, Before: c.Before, After: c.Before}, nil
 		}
 		now, err := d.read(c.Path, c.Before)
 		if c.After = now; err != nil || now.absent() && skipped[c.Path] {

@@ -58,7 +58,7 @@ func (r *replay) record(ctx context.Context, tree string) (err error) {
 		return nil
 	}
 	id := first.id
-	if !unchanged || r.signs() {
+	if !unchanged || r.signs() && !r.isUsers(ctx, id) {
 		if id, err = r.newCommit(ctx, tree, parents, first, strings.Join(messages, "\n")); err != nil {
 			return err
 		}
@@ -68,12 +68,12 @@ func (r *replay) record(ctx context.Context, tree string) (err error) {
 	return nil
 }
 
+// isUsers reports whether a commit was in the user's history when the child began, or at a sync.
 func (r *replay) isUsers(ctx context.Context, id string) bool {
-	theirs := r.user.refs.all()
 	if r.inPlace() {
 		return !r.ownCommits[id]
 	}
-	others, err := r.store.git().readingLines(append(excluding(theirs...), id)).ids(ctx, "rev-list", "--stdin", "--max-count=1")
+	others, err := r.store.git().readingLines(append(excluding(r.Known...), id)).ids(ctx, "rev-list", "--stdin", "--max-count=1")
 	return err == nil && len(others) == 0
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"legate/internal/api"
@@ -19,7 +20,7 @@ import (
 
 var (
 	errMalformed = errors.New("git's answer about the worktree is malformed")
-	errNoGit     = api.Errorf(api.InvalidInput, "git is not on PATH: install git")
+	errNoGit     = api.Errorf(api.InvalidInput, "git 2.32 or later is not on PATH: install git")
 )
 
 // git runs git in one folder. Its methods return changed copies.
@@ -89,13 +90,32 @@ func inherited(variable string) bool {
 // command starts no keeper, which would cost more than most of these commands.
 func (g git) command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	program, err := proc.LookPath("git", g.base)
-	if err != nil {
+	if err != nil || !isRecent(program, g.base) {
 		return nil, errNoGit
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = g.dir, time.Second
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(g.base), func(v string) bool { return !inherited(v) }), g.variables()...)
 	return cmd, nil
+}
+
+// recentGits holds the paths of the programs that isRecent has accepted.
+var recentGits sync.Map
+
+// isRecent refuses a git that would silently ignore the variables which carry its settings.
+func isRecent(program string, env []string) bool {
+	if _, ok := recentGits.Load(program); ok {
+		return true
+	}
+	cmd := exec.Command(program, "version")
+	cmd.Env = append([]string{}, env...)
+	output, _ := cmd.Output() // what prints no version is refused
+	var major, minor int
+	if _, err := fmt.Sscanf(string(output), "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2032 {
+		return false
+	}
+	recentGits.Store(program, true)
+	return true
 }
 
 func (g git) output(ctx context.Context, args ...string) (output []byte, err error) {

@@ -50,7 +50,10 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	}
 	m.compareUnsaved()
 	m.compareIgnored(op.relative(written))
-	t.Step.Uncovered = sorted(t.Step.Uncovered)
+	beyond := func(name string) bool { return !t.Opening.Reach.holds(name) }
+	t.Step.Uncovered = slices.DeleteFunc(sorted(t.Step.Uncovered), beyond)
+	t.Step.Changes = slices.DeleteFunc(t.Step.Changes, func(c change) bool { return beyond(c.Path) })
+	t.Step.Ignored = slices.DeleteFunc(t.Step.Ignored, func(c change) bool { return beyond(c.Path) })
 	t.Files = sorted(pathsOf(t.Step.Changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
 	if t.Step.Shared, err = op.sharedIn(ctx, t); err == nil && !m.died.IsZero() {
 		m.spareLaterWork()

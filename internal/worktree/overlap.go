@@ -5,13 +5,37 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"legate/internal/files"
 )
 
 // window is the part of a turn during which another child worked in the same
 // folder. From and To are trees. If empty, they are the turn's own start and end.
-type window struct{ From, To string }
+type window struct {
+	From, To string
+	Reach    reach
+}
+
+// reach holds the paths in a root that a child can write, each with all below it. It is nil for the whole root.
+type reach map[string]bool
+
+func (r reach) holds(name string) bool {
+	return len(r) == 0 || r[strings.TrimSuffix(name, "/")] || isBelow(name, r)
+}
+
+func (op *operation) reach(writable []string) reach {
+	resolved := []string{op.Dir}
+	for _, folder := range writable {
+		resolved = append(resolved, files.Resolve(folder))
+	}
+	if len(writable) == 0 || files.Inside(op.root(), resolved...) {
+		return nil
+	}
+	return setOf(op.relative(resolved))
+}
 
 // aliveInterval is how often an open turn's record is touched, to show when its process last lived.
 const aliveInterval = 2 * time.Second
@@ -27,6 +51,7 @@ type runningTurn struct {
 	// record is the path of its record, and key names it in those of others.
 	record, key string
 	lineage     []string
+	reach       reach
 	alive       *time.Timer
 }
 
@@ -106,13 +131,13 @@ func (op *operation) treeIn(other *runningTurn, tree string) string {
 
 // enter stores an open turn, and notes where it overlaps with others. It needs the folder's lock.
 func (op *operation) enter(t *turn, lineage []string) error {
-	self := &runningTurn{id: op.id, root: op.root(), store: op.Store, record: op.turnPath(t.Step.Turn), key: op.id + " " + t.key(), lineage: lineage}
+	self := &runningTurn{id: op.id, root: op.root(), store: op.Store, record: op.turnPath(t.Step.Turn), key: op.id + " " + t.key(), lineage: lineage, reach: t.Opening.Reach}
 	for _, other := range op.depot.running.others(self.root, op.id, lineage) {
 		if t.Opening.Overlaps == nil {
 			t.Opening.Overlaps = map[string]window{}
 		}
-		t.Opening.Overlaps[other.key] = window{}
-		if err := other.amend(func(o *opening) { o.Overlaps[self.key] = window{From: op.treeIn(other, t.Before)} }); err != nil {
+		t.Opening.Overlaps[other.key] = window{Reach: other.reach}
+		if err := other.amend(func(o *opening) { o.Overlaps[self.key] = window{From: op.treeIn(other, t.Before), Reach: self.reach} }); err != nil {
 			return err
 		}
 	}
@@ -138,7 +163,7 @@ func (op *operation) leave(t *turn, idle bool) {
 	op.depot.running.forget(op.id)
 	for _, other := range op.depot.running.others(self.root, op.id, self.lineage) {
 		_ = other.amend(func(o *opening) { // a window that stays open only makes undo skip more
-			if o.Overlaps[self.key] = (window{o.Overlaps[self.key].From, op.treeIn(other, t.After)}); idle {
+			if o.Overlaps[self.key] = (window{o.Overlaps[self.key].From, op.treeIn(other, t.After), self.reach}); idle {
 				delete(o.Overlaps, self.key)
 			}
 		})
@@ -163,7 +188,8 @@ func (op *operation) sharedIn(ctx context.Context, t *turn) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		shared = slices.Concat(shared, pathsOf(changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
+		during := slices.Concat(pathsOf(changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
+		shared = append(shared, slices.DeleteFunc(during, func(name string) bool { return !w.Reach.holds(name) })...)
 	}
 	changed := setOf(t.Files)
 	return slices.DeleteFunc(sorted(shared), func(name string) bool { return !changed[name] }), nil

@@ -230,6 +230,9 @@ func (f folder) expand(ctx context.Context, dir string, entries []string) (found
 			return nil, nil, err
 		}
 		found, inner = append(found, deeper...), slices.Concat(inner, []string{name}, repositories)
+		if f.bounded && f.repo == nil && len(found) > maxNewFiles && !exists(f.index) {
+			return nil, nil, errTooLarge
+		}
 	}
 	return found, inner, nil
 }

@@ -23,6 +23,8 @@ type Turn struct {
 	Dir string
 	// Lineage holds the ids of its ancestors. To work during their turns is no overlap.
 	Lineage []string
+	// Writable, if set, are the only folders that the child can write. A change elsewhere is not its work.
+	Writable []string
 }
 
 // Changed is what changed during a turn.
@@ -65,6 +67,7 @@ type opening struct {
 	Snapshot snapshot
 	Ignored  ignoredSet
 	Refs     refs
+	Reach    reach
 	// Overlaps has a window for each turn of another child in the same folder.
 	Overlaps map[string]window
 	// Written are the files that an apply or undo of another child wrote meanwhile.
@@ -173,7 +176,7 @@ func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 	} else if err != nil {
 		return err
 	}
-	t.Before, t.HeadBefore = t.Opening.Snapshot.Tree, t.Opening.Refs.commit()
+	t.Before, t.HeadBefore, t.Opening.Reach = t.Opening.Snapshot.Tree, t.Opening.Refs.commit(), op.reach(begun.Writable)
 	return op.enter(&t, begun.Lineage)
 }
 

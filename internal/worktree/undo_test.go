@@ -121,6 +121,20 @@ func TestOverlappingChildren(t *testing.T) {
 	r.same(first.ok(first.tryUndo(UndoOptions{Paths: []string{"during"}})).Files, "during")
 }
 
+func TestAChangeBeyondAChildsReachIsNotItsWork(t *testing.T) {
+	r := newRig(t, "mkdir web api")
+	web, api := r.inPlace(), r.inPlace()
+	for name, c := range map[string]*child{"web": web, "api": api} {
+		c.path, c.turns = filepath.Join(r.dir, name), 1
+		r.must(c.work().BeginTurn(t.Context(), r.access, Turn{Number: 1, Dir: c.path, Writable: []string{c.path, r.home}}))
+	}
+	r.user("echo | tee web/f api/f users")
+	r.same(api.end().Files, "api/f")
+	r.same(web.end().Shared)
+	r.same(web.undo().Files, "web/f")
+	r.prints(r.dir, "ls web", "")
+}
+
 func TestWorkAfterACrashIsNotTheChilds(t *testing.T) {
 	r := newRig(t, "echo >f; "+commitAll)
 	c := r.inPlace()
