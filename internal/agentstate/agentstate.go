@@ -76,6 +76,13 @@ func (s State) Rules(conversation string) sandbox.Agent {
 		}
 	}
 	rules.Writable = append(rules.Writable, s.Declared...)
+	for _, own := range s.Declared {
+		for _, other := range product.All() { // an agent that is given another's folder is an adapter for it
+			if slices.Contains(s.expand(other.Home), filepath.Clean(own)) {
+				rules.Readable = append(rules.Readable, s.expand(other.Secrets()...)...)
+			}
+		}
+	}
 	return rules
 }
 

@@ -19,6 +19,9 @@ import (
 // it reads an order, and becomes that order's command.
 const helperArgument = "--legate-confine"
 
+// helperThreads saves the helper the start of threads that it would not use.
+const helperThreads = "GOMAXPROCS=1"
+
 type order struct {
 	Argv, Env []string
 	// Landlock is set when the helper must confine itself first.
@@ -36,9 +39,9 @@ const (
 func (o order) variables() ([]string, error) {
 	var encoded bytes.Buffer
 	err := gob.NewEncoder(&encoded).Encode(o)
-	var env []string
+	env := []string{helperThreads}
 	for part := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, encoded.Bytes()), maxOrderPart) {
-		env = append(env, fmt.Sprintf("%s%d=%s", orderVariable, len(env), part))
+		env = append(env, fmt.Sprintf("%s%d=%s", orderVariable, len(env)-1, part))
 	}
 	return env, err
 }
@@ -66,7 +69,7 @@ func readOrder() (o order, err error) {
 func (o order) command(dir string) (proc.Command, error) {
 	var encoded bytes.Buffer
 	err := gob.NewEncoder(&encoded).Encode(o)
-	return proc.Command{Argv: []string{proc.Image(), helperArgument}, Dir: dir, Aside: encoded.Bytes()}, err
+	return proc.Command{Argv: []string{proc.Image(), helperArgument}, Dir: dir, Env: []string{helperThreads}, Aside: encoded.Bytes()}, err
 }
 
 // RunHelper acts as a keeper or as the confining helper, and does not return, if

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"legate/internal/config"
 	"legate/internal/files"
@@ -20,7 +21,7 @@ func HiddenPaths(r Request) []string {
 	home, readable := files.Resolve(r.home()), resolveAll(r.readable())
 	paths := slices.DeleteFunc(resolveAll(sortedSet(builtIn)), func(path string) bool {
 		// A variable may name a folder that holds much else, or a device such as /dev/null.
-		return files.Inside(home, path) || path == systemTemp || files.Inside(path, "/dev") || slices.Contains(readable, path)
+		return nearest(home, []string{path}) > 0 || path == systemTemp || strings.HasPrefix(path, "/dev/") || slices.Contains(readable, path)
 	})
 	if usual, err := config.Locate(); err == nil && files.Inside(r.Paths.State, usual.State) { // a worker's state lies in the user's
 		paths = append(paths, files.Resolve(usual.State))
@@ -59,7 +60,7 @@ func (l *layout) hide(r Request, command proc.Command) {
 		if _, hidden := slices.BinarySearch(existing, path); hidden && !l.hides(path) {
 			l.Hidden = append(l.Hidden, path)
 			l.anchor(path)
-		} else if _, err := os.Lstat(path); !hidden && err == nil && l.hides(path) {
+		} else if !hidden && l.hides(path) && exists(path) {
 			l.Shown = append(l.Shown, path)
 		}
 	}
@@ -74,24 +75,18 @@ func givenBack(r Request, command proc.Command, hidden []string) []string {
 		paths = append(paths, r.expand(p.Shared())...)
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+	seen, state := resolver{}, files.Resolve(r.Paths.State)
 	for i, path := range paths {
-		paths[i] = resolveFolderOf(path)
+		path = filepath.Clean(path)
+		paths[i] = filepath.Join(seen.resolve(filepath.Dir(path)).path, filepath.Base(path))
 	}
 	// Some programs are installed in a hidden folder, as in ~/.docker/bin.
 	for _, program := range append(filepath.SplitList(r.getenv("PATH")), files.Resolve(command.Argv[0])) {
 		for _, folder := range hidden {
-			if entry := topEntry(program, folder); entry != "" && folder != files.Resolve(r.Paths.State) && !slices.Contains(r.Hidden, folder) {
+			if entry := topEntry(program, folder); entry != "" && folder != state && !slices.Contains(r.Hidden, folder) {
 				paths = append(paths, entry)
 			}
 		}
 	}
 	return append(paths, resolveAll(r.Readable)...)
-}
-
-func resolveAll(paths []string) []string {
-	resolved := make([]string, len(paths))
-	for i, path := range paths {
-		resolved[i] = files.Resolve(path)
-	}
-	return resolved
 }

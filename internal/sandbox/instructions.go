@@ -30,6 +30,10 @@ func (p Policy) Instructions() string {
 	if root := files.RepoRoot(r.Dir); r.Permission == api.Workspace && root != r.Dir && r.GitFolder != "" && !files.Inside(root, slices.Concat(r.Extra, r.Opened)...) {
 		text += " The rest of the repository is read-only, so commit but do not switch branches, merge, pull, stash or reset."
 	}
+	inFolder := func(path string) bool { return path != r.Dir && files.Inside(path, r.Dir) }
+	if hidden := slices.DeleteFunc(resolveAll(r.Hidden), func(path string) bool { return !inFolder(path) }); len(hidden) > 0 {
+		text += " Git may show " + some(hidden) + " as changed, because it is hidden from you: never stage that."
+	}
 	text += "\nThe user's credentials and local services, such as Docker and SSH, are out of reach"
 	if len(r.Allow) > 0 {
 		text += ", apart from " + strings.Join(r.Allow, ", ")

@@ -290,7 +290,7 @@ func TestSeatbeltKeepsPathsOutOfTheProfileAndPutsInnerRulesLast(t *testing.T) {
 (deny file-write-unlink (literal (param "P8")))
 (allow network-outbound (remote unix-socket (subpath (param "P9"))))
 `, proc.Image(), helperArgument)
-	if err != nil || !slices.Equal(command.Argv, want) || command.Env != nil {
+	if err != nil || !slices.Equal(command.Argv, want) || slices.Contains(command.Env, inner.Env[0]) {
 		t.Errorf("got %q with %q, %v", command.Argv, command.Env, err)
 	}
 }
@@ -300,6 +300,23 @@ func FuzzParsePointer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if target := parsePointer(text, "gitdir:", "/repo"); target != "" && (!filepath.IsAbs(target) || !strings.HasPrefix(text, "gitdir:")) {
 			t.Fatalf("%q points at %q", text, target)
+		}
+	})
+}
+
+func TestResolvingManyPathsAgreesWithResolvingEach(t *testing.T) {
+	h := newHome(t)
+	h.link("short", "src/app")
+	h.link("src/app/up", "src")
+	h.link("src/dead", "none")
+	part := rapid.SampledFrom([]string{"src", "app", "short", "up", "dead", "none", "other", "file"})
+	path := rapid.Map(rapid.SliceOfN(part, 0, 5), func(parts []string) string { return h.path(filepath.Join(parts...)) })
+	rapid.Check(t, func(t *rapid.T) {
+		paths := rapid.SliceOfN(path, 1, 5).Draw(t, "paths")
+		for i, got := range resolveAll(paths) {
+			if want := files.Resolve(paths[i]); got != want {
+				t.Fatalf("%s gives %s, want %s", paths[i], got, want)
+			}
 		}
 	})
 }

@@ -30,6 +30,48 @@ func isPlain(path string) bool {
 	return err == nil && info.Mode()&os.ModeSymlink == 0
 }
 
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// resolver does what files.Resolve does, but looks at each folder only once.
+// A start resolves some two hundred paths, most of them missing.
+type resolver map[string]resolved
+
+type resolved struct {
+	path   string
+	exists bool
+}
+
+// resolve takes a clean path.
+func (seen resolver) resolve(path string) resolved {
+	found, known := seen[path]
+	if known {
+		return found
+	}
+	if filepath.Dir(path) == path {
+		return resolved{path, true}
+	}
+	parent := seen.resolve(filepath.Dir(path))
+	if found.path = filepath.Join(parent.path, filepath.Base(path)); parent.exists {
+		info, err := os.Lstat(found.path)
+		if found.exists = err == nil; found.exists && info.Mode()&os.ModeSymlink != 0 {
+			found.path = files.Resolve(found.path)
+		}
+	}
+	seen[path] = found
+	return found
+}
+
+func resolveAll(paths []string) []string {
+	seen, all := resolver{}, make([]string, len(paths))
+	for i, path := range paths {
+		all[i] = seen.resolve(filepath.Clean(path)).path
+	}
+	return all
+}
+
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
