@@ -69,7 +69,7 @@ func (s State) Rules(conversation string) sandbox.Agent {
 		Readable: s.expand(slices.Concat(s.Product.Secrets(), s.Product.State)...),
 		Writable: s.expand(s.Product.State...), Guarded: s.expand(s.Product.Guarded...),
 	}
-	if layout, folder := s.layout(); folder != "" {
+	if layout, folder := s.layout(); folder != "" && s.Mechanism != api.ByNone {
 		s.divide(&rules, layout, folder, conversation)
 		if runtime.GOOS == "darwin" { // a renewed login is saved there
 			rules.Writable = append(rules.Writable, s.expand("~/Library/Keychains/")...)
@@ -179,7 +179,9 @@ func (s State) Prepare(from Origin) error {
 		}
 	}
 	err := s.prepareDatabase(layout, folder, from)
-	if err == nil && s.swaps() && len(layout.Transcripts) > 0 {
+	if err == nil && !s.swaps() {
+		err = s.Publish(from.Resume) // an earlier turn may have had folders of its own
+	} else if err == nil && len(layout.Transcripts) > 0 {
 		err = s.bringIn(layout, folder, from)
 	}
 	if err != nil {
