@@ -136,3 +136,18 @@ func TestMatrixWithoutRoot(t *testing.T) {
 		withoutRoot(t, func() { testMatrix(t, agent, mechanism) })
 	})
 }
+
+func TestAChildStartsSandboxesOfItsOwn(t *testing.T) {
+	withoutRoot(t, func() {
+		w := newWorld(t, api.ByBubblewrap)
+		nested := w.shell("bwrap --ro-bind / / sh -c 'echo nested $((6*7))'")
+		if closed := w.Done("run", nested); !strings.Contains(closed.Text, "nested 42") { // older kernels need no setting
+			w.expectNotice(closed, api.NoticeBlocked, "--allow nesting")
+		}
+		line := w.serveSocket(filepath.Join(w.outside, "tmux"), canary("tmux"))
+		w.expect(w.Done("run", "--allow", "nesting", nested), "nested 42")
+		w.expect(w.Done("run", "--allow", "nesting", w.shell(line+" || echo refused")), "refused")
+		// Chromium's own sandbox makes no mounts.
+		w.expect(w.Done("run", w.shell(`chromium --headless --disable-gpu --dump-dom "data:text/html,<script>document.write(6 * 7)</script>" 2>&1 | tail -3`)), ">42<")
+	})
+}

@@ -191,6 +191,8 @@ func projectFolder(layout product.Layout, folder, dir string) string {
 	switch layout.Filing {
 	case product.ByPath:
 		return "projects/" + regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllString(dir, "-")
+	case product.ByNames:
+		return "projects/" + strings.ReplaceAll(strings.TrimPrefix(dir, "/"), "/", "-")
 	case product.ByDate:
 		return time.Now().Format("sessions/2006/01/02")
 	case product.ByMarker:

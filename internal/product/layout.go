@@ -51,6 +51,8 @@ type Filing int
 const (
 	// ByPath is projects/ and then the project's path, with dashes.
 	ByPath Filing = iota + 1
+	// ByNames is the same, but only the separators between names become dashes.
+	ByNames
 	// ByMarker is the folder in tmp/ whose .project_root names the project.
 	ByMarker
 	// ByDate is sessions/YEAR/MONTH/DAY.
@@ -76,7 +78,7 @@ func (p Product) Layout() (Layout, bool) {
 			Guarded:     []string{"settings.local.json", "mcp.json", "rules/", "output-styles/"},
 			Watched:     []string{"models.json"},
 			Managed:     []string{"plugins/"},
-			Transcripts: []string{"projects/*/{id}.jsonl", "projects/*/{id}/*/*"}, Filing: ByPath, Memory: []string{"memory/*.md"},
+			Transcripts: []string{"projects/*/{id}.jsonl", "projects/*/{id}/*/*"}, Filing: ByNames, Memory: []string{"memory/*.md"},
 		}, true
 	case "codex":
 		return Layout{
