@@ -34,8 +34,8 @@ func TestEveryAgentDelegatesThroughItsTools(t *testing.T) {
 				w.t.Errorf("%s is not among %q", tool, request.Tools)
 			}
 		}
-		children := w.children()
-		if c := children[0]; len(children) != 2 || c.Parent != parent.ID || c.Permission != api.ReadOnly || c.EnforcedBy != mechanism {
+		children := slices.DeleteFunc(w.children(), func(c api.Result) bool { return c.ID == parent.ID })
+		if c := children[0]; len(children) != 1 || c.Parent != parent.ID || c.Permission != api.ReadOnly || c.EnforcedBy != mechanism {
 			w.t.Errorf("the children are %+v", children)
 		}
 	})

@@ -46,6 +46,11 @@ func TestOneSettingOpensWhatAResultNames(t *testing.T) {
 			w.t.Error("the child was not told of its sandbox")
 		}
 
+		w.Config("limits: {repairs: 0}")
+		if checked := w.Result("run", "--check", "touch "+written, w.shell("true")); !strings.Contains(checked.Check.Output, "--writable "+w.outside) {
+			w.t.Errorf("the check's output is %s", checked.Check.Output)
+		}
+
 		w.Config("{readable: [~/.kube], pass_env: [SERVICE_*], allow: [github]}")
 		open := w.Done("run", "--allow", "Docker", "--writable", "../outside", task)
 		w.expect(open, "docker answered", "kube was read", "github=github", "yranac-ecivres")
@@ -139,6 +144,19 @@ func TestAChildInASubfolderLeavesNoHalfCheckout(t *testing.T) {
 			w.t.Errorf("the checkout is left as\n%s", status)
 		}
 
+		// The user's own switch during a turn stands, whatever they edit after it.
+		waits := w.shell("until [ -e ../proceed ]; do sleep 0.05; done")
+		id := w.Result("run", "--background", "--cwd", "web", waits).ID
+		w.Eventually("the turn", func() bool { return w.Model.Last(waits) != nil })
+		w.Git("switch", "next")
+		w.WriteFile("api/version", "three")
+		w.WriteFile("proceed", "")
+		if waited := w.Done("wait", id); noticed(waited, api.NoticeBlocked) != "" || !strings.Contains(w.Git("branch", "--show-current"), "next") {
+			w.t.Errorf("the user's switch gives %v", waited.Notices)
+		}
+		w.Git("restore", "api")
+		w.Git("switch", "main")
+
 		// A branch that has moved is not taken back, so the notice has the command that completes it.
 		merged := noticed(w.Done("run", "--cwd", "web", w.shell("git reset -q --keep next || git reset -q next")), api.NoticeBlocked)
 		_, command, _ := strings.Cut(merged, "run `")
@@ -218,7 +236,7 @@ func TestConversationsPassBetweenTheUserAndAChild(t *testing.T) {
 			fork := remembers("run", "--fork", source.ID, "--permission", "readonly")
 			w.KillDaemon()
 			if agent != "opencode" { // whose conversation is only in the child's database
-				if err := os.RemoveAll(filepath.Join(w.Paths.Records(fork.ID), "agent")); err != nil {
+				if err := os.RemoveAll(w.Paths.AgentFolders(fork.ID)); err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -30,8 +30,9 @@ type State struct {
 	Declared []string
 	// Dir is the child's folder, and Project the root of the checkout that it came from.
 	Dir, Project string
-	// Work and Records are the child's. It can write the first, but not the second.
-	Work, Records string
+	// Work is the child's own folder. Private holds those that are swapped in, and
+	// is out of its reach, so it cannot put a link in the place of one.
+	Work, Private string
 }
 
 func (s State) getenv(name string) string { return proc.Getenv(s.Env, name) }
@@ -54,10 +55,6 @@ func (s State) layout() (layout product.Layout, folder string) {
 	}
 	return layout, folder
 }
-
-// private holds the child's own folders. It lies in Records, so that the child
-// cannot put a link in the place of one that the next start would mount.
-func (s State) private() string { return filepath.Join(s.Records, "agent") }
 
 // swaps reports whether the child gets folders of its own in place of the user's.
 func (s State) swaps() bool { return s.Mechanism == api.ByBubblewrap }
@@ -92,7 +89,7 @@ func (s State) divide(rules *sandbox.Agent, layout product.Layout, folder, conve
 	if s.swaps() {
 		rules.Swapped, rules.Scratch = map[string]string{}, s.expand(layout.Scratch...)
 		for _, name := range layout.Private {
-			rules.Swapped[filepath.Join(folder, name)] = filepath.Join(s.private(), name)
+			rules.Swapped[filepath.Join(folder, name)] = filepath.Join(s.Private, name)
 		}
 	}
 	if layout.InPlace {

@@ -39,5 +39,11 @@ func InWorkFolder(state, path string) bool {
 	if len(names) > 3 && names[0] == "records" && names[2] == descendantsFolder {
 		names = names[3:]
 	}
-	return err == nil && len(names) > 1 && names[0] == "work"
+	return err == nil && len(names) > 1 && names[0] == "work" && !strings.HasPrefix(names[1], ".")
+}
+
+// AgentFolders holds the folders that a child sees in place of its agent's own.
+// No sandbox shows it whole, since an agent may write its key there.
+func (p Paths) AgentFolders(child string) string {
+	return filepath.Join(p.State, "work", ".agents", child)
 }

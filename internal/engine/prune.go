@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"legate/internal/api"
+	"legate/internal/worktree"
 )
 
 const (
@@ -126,6 +128,7 @@ func (e *Engine) remove(ids []string) error {
 	}
 	for _, id := range ids {
 		e.removeFiles(id)
+		e.report("remove files", id, worktree.RemoveAll(e.Paths.AgentFolders(id)))
 	}
 	return nil
 }
@@ -136,7 +139,7 @@ func (e *Engine) removeStrays() {
 	for _, entry := range entries {
 		id := entry.Name()
 		info, err := entry.Info()
-		if err != nil || time.Since(info.ModTime()) < strayAge {
+		if err != nil || time.Since(info.ModTime()) < strayAge || strings.HasPrefix(id, ".") {
 			continue
 		}
 		_, checkoutErr := os.Stat(filepath.Join(e.Paths.Work(id), "tree"))

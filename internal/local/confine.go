@@ -83,7 +83,7 @@ func (r *Runner) sandbox(job *engine.Job, traits driver.Traits) (held confinemen
 	row, _ := product.Find(traits.Product) // an agent that only the config declares has none
 	held.state = agentstate.State{
 		Product: row, Mechanism: held.enforcedBy, Env: slices.Concat(job.Env, traits.Env), Home: r.paths.Home,
-		Dir: job.Dir, Project: job.Project, Work: r.paths.Work(job.ID), Records: r.paths.Records(job.ID),
+		Dir: job.Dir, Project: job.Project, Work: r.paths.Work(job.ID), Private: r.paths.AgentFolders(job.ID),
 	}
 	held.state.Declared = slices.DeleteFunc(slices.Clone(traits.Writable), held.state.IsProducts)
 	request := sandbox.Request{

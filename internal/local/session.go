@@ -63,6 +63,7 @@ func (r *Runner) open(ctx context.Context, l *launch, turn engine.Turn) (*sessio
 	r.mu.Unlock()
 	conversation, err := l.agent.Driver.Open(ctx, l.spec, proc.Launcher(s.startProcess).WithEnv(l.env))
 	if err != nil {
+		turn.Notify(l.withheldNotices(err)...)
 		s.close()
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"legate/internal/engine"
 	"legate/internal/policy"
 	"legate/internal/proc"
+	"legate/internal/sandbox"
 )
 
 // maxOutput is how much of the end of a command's output is kept.
@@ -40,6 +41,11 @@ func (r *Runner) Shell(ctx context.Context, job engine.Job, command string) (cod
 	// The shell reports a syntax error before it redirects anything.
 	output = policy.FindSecrets(variables, nil).Redact(strings.ToValidUTF8(string(end)+process.Stderr(), "\uFFFD"))
 	if exit, ok := errors.AsType[*proc.ExitError](process.Err()); ok && ctx.Err() == nil {
+		if confined, ok := process.(*sandbox.Confined); ok {
+			for _, notice := range confined.Explain(output, held.withheld) {
+				output += "\nlegate: " + notice.Message
+			}
+		}
 		return exit.Code, output, nil
 	}
 	return 0, output, errors.Join(ctx.Err(), process.Err())

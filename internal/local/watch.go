@@ -1,6 +1,8 @@
 package local
 
 import (
+	"strings"
+
 	"legate/internal/api"
 	"legate/internal/sandbox"
 )
@@ -46,11 +48,22 @@ func (r *run) watchSandbox() (watch *sandbox.Turn, end func(answer string, failu
 			return
 		}
 		if failure != nil {
-			watch.Failed(failure)
+			watch.Read(failure.Message)
+			r.Notify(s.withheldNotices(failure)...)
 		}
 		r.Notify(watch.End(r.job.Input.Text, answer)...)
 		if err := s.state.Publish(r.Binding().Conversation); err != nil {
 			r.Notify(api.Noticef(api.NoticeAgent, "the conversation is kept, but %s's own resume command will not find it: %v", s.agent.Name, err))
 		}
 	}
+}
+
+// withheldNotices names the withheld variables after an agent failed to log in,
+// if legate does not know which of them holds its key.
+func (c confinement) withheldNotices(err error) []api.Notice {
+	if !api.Is(err, api.Auth) || len(c.withheld) == 0 || c.state.Product.Name != "" && !c.state.Product.AnyKey {
+		return nil
+	}
+	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child did not get the variables %s: if its agent needs one, add it to `pass_env` in config.yaml",
+		api.Line(strings.Join(c.withheld, ", "), 300))}
 }

@@ -64,13 +64,6 @@ func (t *Turn) Read(output string) {
 	}
 }
 
-// Failed reads the failure that ended the turn. An agent that cannot log in may lack a variable.
-func (t *Turn) Failed(failure *api.Error) {
-	if t.Read(failure.Message); failure.Code == api.Auth && len(t.withheld) > 0 {
-		t.note("see the variables "+some(t.withheld), "add the one that its agent needs to `pass_env` in config.yaml")
-	}
-}
-
 // Refused notes a write that the child asked for, and was denied.
 func (t *Turn) Refused(path string) { t.note(t.process.explainWrite(path)) }
 

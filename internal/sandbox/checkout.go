@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,10 @@ const gitTimeout = 30 * time.Second
 
 // git runs in the child's own sandbox, at the root of its repository, and returns the trimmed output.
 func (c *Confined) git(input string, args ...string) (string, error) {
+	return c.gitWith(nil, input, args...)
+}
+
+func (c *Confined) gitWith(variables []string, input string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
 	r := c.request
@@ -25,7 +30,7 @@ func (c *Confined) git(input string, args ...string) (string, error) {
 	if global := r.getenv("GIT_CONFIG_GLOBAL"); global != "" {
 		env = append(env, "GIT_CONFIG_GLOBAL="+global)
 	}
-	command := proc.Command{Argv: append([]string{"git", "-c", "core.hooksPath=" + os.DevNull}, args...), Dir: files.RepoRoot(r.Dir), Env: env}
+	command := proc.Command{Argv: append([]string{"git", "-c", "core.hooksPath=" + os.DevNull}, args...), Dir: files.RepoRoot(r.Dir), Env: append(env, variables...)}
 	output, err := proc.Output(ctx, Policy{r}.Start, command, []byte(input))
 	return strings.TrimSpace(string(output)), err
 }
@@ -98,22 +103,7 @@ func (t *Turn) mendCheckout() []api.Notice {
 		return nil
 	}
 	root := files.RepoRoot(c.request.Dir)
-	moved, _ := c.git("", "diff", "--name-only", "--no-renames", "-z", before.commit, now.commit, "--")
-	differing, _ := c.git("", "diff", "--name-only", "--no-renames", "-z", now.commit, "--")
-	differs := map[string]bool{}
-	for name := range strings.SplitSeq(differing, "\x00") {
-		differs[name] = true
-	}
-	untracked, _ := c.git("", "ls-files", "--others", "-z", "--exclude-standard")
-	for name := range strings.SplitSeq(untracked, "\x00") {
-		differs[name] = true
-	}
-	var stale []string
-	for name := range strings.SplitSeq(moved, "\x00") {
-		if name != "" && differs[name] && !c.Writes(filepath.Join(root, name)) {
-			stale = append(stale, name)
-		}
-	}
+	stale := c.unwritten(before.commit, now.commit)
 	if len(stale) == 0 {
 		return nil
 	}
@@ -124,6 +114,34 @@ func (t *Turn) mendCheckout() []api.Notice {
 	}
 	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child moved HEAD from %.12s to %.12s but could not write %s. To bring those up to date, run `git diff --binary %.12[1]s %.12[2]s -- . ':!%[4]s' | git apply` in %[5]s. %[6]s",
 		before.commit, now.commit, some(stale), strings.TrimPrefix(c.request.Dir, asFolder(root)), root, remedy)}
+}
+
+// unwritten lists the files that differ between two commits, that the child cannot
+// write, and that are still exactly as in the first. Any other was changed by the user.
+func (c *Confined) unwritten(from, to string) []string {
+	root, index := files.RepoRoot(c.request.Dir), filepath.Join(c.request.Work, "earlier.index")
+	defer func() { _ = os.Remove(index) }()
+	earlier := []string{"GIT_INDEX_FILE=" + index}
+	moved, _ := c.git("", "diff", "--name-status", "--no-renames", "--ignore-submodules", "-z", from, to, "--")
+	if _, err := c.gitWith(earlier, "", "read-tree", from); err != nil {
+		return nil
+	}
+	listed, err := c.gitWith(earlier, "", "diff", "--name-only", "-z")
+	if err != nil {
+		return nil
+	}
+	edited := map[string]bool{}
+	for name := range strings.SplitSeq(listed, "\x00") {
+		edited[name] = true
+	}
+	var stale []string
+	for change := range slices.Chunk(strings.Split(moved, "\x00"), 2) {
+		name := change[len(change)-1]
+		if path := filepath.Join(root, name); name != "" && !c.Writes(path) && !edited[name] && (change[0] != "A" || !exists(path)) {
+			stale = append(stale, name)
+		}
+	}
+	return stale
 }
 
 // switchBack returns to the turn's first branch. Git refuses if that would lose a change.

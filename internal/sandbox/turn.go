@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -51,19 +52,29 @@ func (t *Turn) End(texts ...string) []api.Notice {
 		notices = append(notices, api.Noticef(api.NoticeGuardedChanged,
 			"%s was replaced or created while the child ran, so the sandbox did not cover it from then on. The next turn starts a sandbox that does", some(lapsed)))
 	}
+	return slices.Concat(notices, t.blockedNotices(), t.unsignedNotices(), t.mendCheckout(), c.keepTempFiles(texts))
+}
+
+// Explain says what the output of another of the child's commands ran into, such as its check.
+func (c *Confined) Explain(output string, withheld []string) []api.Notice {
+	t := &Turn{process: c, withheld: withheld, blocks: map[string]string{}}
+	t.Read(output)
+	return t.blockedNotices()
+}
+
+func (t *Turn) blockedNotices() []api.Notice {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if c.proxy != nil {
-		if hosts := c.proxy.takeRefused(); len(hosts) > 0 {
+	if proxy := t.process.proxy; proxy != nil {
+		if hosts := proxy.takeRefused(); len(hosts) > 0 {
 			t.blocks["add what it needs to `network` in config.yaml"] = "connect to " + some(hosts)
 		}
 	}
-	var blocked []api.Notice
-	for remedy, what := range t.blocks {
-		blocked = append(blocked, api.Noticef(api.NoticeBlocked, "the sandbox did not let the child %s. To allow that for a new child, %s", what, remedy))
+	var notices []api.Notice
+	for _, remedy := range slices.Sorted(maps.Keys(t.blocks)) {
+		notices = append(notices, api.Noticef(api.NoticeBlocked, "the sandbox did not let the child %s. To allow that for a new child, %s", t.blocks[remedy], remedy))
 	}
-	slices.SortFunc(blocked, func(a, b api.Notice) int { return strings.Compare(a.Message, b.Message) })
-	return slices.Concat(notices, blocked, t.unsignedNotices(), t.mendCheckout(), c.keepTempFiles(texts))
+	return notices
 }
 
 // exposedNotices names the hidden paths that Landlock cannot hide.
