@@ -40,6 +40,7 @@ var measurements = []measurement{
 	{"memory", idleMemory},
 	{"dashboard", busyDashboard},
 	{"workers", moreWorkers},
+	{"flows", flowCosts},
 	{"tokens", governance},
 }
 
