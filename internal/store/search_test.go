@@ -86,6 +86,22 @@ func TestAnyChildCanBeFound(t *testing.T) {
 	}
 }
 
+func TestCommonWordsFindTheSameChildren(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "db"))
+	must(t, s.writer.exec(`
+		WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3 * ?)
+		INSERT INTO children (key, id, name, owner, parent, root, lineage, project, turns, last_active, standing)
+		SELECT n, n, '', '', '', n, '', '/p', 1, n, '{}' FROM numbers`, commonWord))
+	must(t, s.writer.exec(`
+		INSERT INTO turns (child, number, settled, result, message) SELECT key, 1, 1, json_object('id', id, 'state', 'done'),
+		concat_ws(' ', iif(key = 3 * ?1, 'everywhere', 'every'), iif(key <= ?1, 'old', NULL), iif(key = 7, 'rare', NULL)) FROM children`, commonWord))
+	for words, want := range map[string]int{"every": 3 * commonWord, "every old": commonWord, "every rare": 7} {
+		if page, err := s.List(Scope{}, Filter{Words: words}, 0, 1); err != nil || len(page) != 1 || page[0].ID != fmt.Sprint(want) {
+			t.Errorf("%q found %+v, %v", words, page, err)
+		}
+	}
+}
+
 func TestAnyTextFindsItself(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "db"))
 	must(t, s.writer.exec(`PRAGMA synchronous = OFF`))

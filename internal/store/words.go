@@ -46,13 +46,5 @@ func unspaced(r rune) bool {
 
 func (w wordSet) sorted() []string { return slices.Sorted(maps.Keys(w)) }
 
-// matchAll is the FTS5 query for rows in which each word of the text starts a word.
-// It is empty for a text with no word.
-func matchAll(text string) string {
-	words := wordSet{}
-	words.add(text)
-	if len(words) == 0 {
-		return ""
-	}
-	return `"` + strings.Join(words.sorted(), `"* "`) + `"*`
-}
+// startingWith is the FTS5 query for rows in which each of the words starts a word.
+func startingWith(words []string) string { return `"` + strings.Join(words, `"* "`) + `"*` }
