@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"legate/internal/config"
 	"legate/internal/driver/agents"
 	"legate/internal/hosts"
+	"legate/internal/notify"
 	"legate/internal/sandbox"
 )
 
@@ -82,6 +84,7 @@ func (a *app) examine(ctx context.Context) *checkup {
 		c.checkAgents(cfg)
 		c.checkSandbox(cfg.Sandbox)
 		a.checkCatalog(c, cfg)
+		a.checkNotify(c, cfg.Notify)
 	}
 	c.checkProgram("git", "--worktree and packs from git")
 	c.checkProgram("npm", "packs from npm")
@@ -167,10 +170,23 @@ func (c *checkup) checkSandbox(setting string) {
 func (a *app) checkCatalog(c *checkup, cfg *config.Config) {
 	all := catalog.New(a.paths)
 	defer all.Close()
-	view := all.In(a.dir, cfg)
+	view := all.In(a.dir, cfg).WithEnv(os.Environ())
 	c.add("catalog", healthy, "roles: %d, skills: %d", len(view.Roles("")), len(view.Skills("")))
 	for _, problem := range view.Problems() {
 		c.add("catalog", warning, "%s", problem)
+	}
+}
+
+func (a *app) checkNotify(c *checkup, command []string) {
+	if len(command) == 0 {
+		return
+	}
+	if path, err := exec.LookPath(command[0]); err != nil {
+		c.add("notify", warning, "%s cannot be run: install it, or correct notify in %s", command[0], a.paths.File())
+	} else if failure := notify.LastFailure(a.paths); failure != nil {
+		c.add("notify", warning, "its last run, at %s, failed: %s", failure.Time.Local().Format(time.DateTime), failure.Message)
+	} else {
+		c.add("notify", healthy, "%s runs when a turn ends or asks", path)
 	}
 }
 

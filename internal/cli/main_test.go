@@ -27,7 +27,7 @@ const patience = 2 * time.Minute
 // TestMain lets the test binary stand in for legate, its daemon and the agents.
 func TestMain(m *testing.M) {
 	drivertest.RunHelper()
-	testscript.Main(m, map[string]func(){"legate": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"legate": func() { os.Exit(Main()) }, "listen": listen, "configure": configure})
 }
 
 // machine is a scratch home whose PATH has only legate, and whose one agent is

@@ -30,6 +30,7 @@ func (c *checker) config(config *Config) {
 	c.atLeastOne(config.Limits.ChildrenPerTree, "limits", "children_per_tree")
 	c.writableList(config.Writable, "writable")
 	c.reach(config)
+	c.command(config.Notify, "notify")
 	c.pathList(config.AllowedFolders, "allowed_folders")
 	c.path(&config.NATS.Credentials, "nats", "credentials")
 	c.path(&config.NATS.CA, "nats", "ca")
@@ -79,16 +80,20 @@ var reference = sync.OnceValue(func() *regexp.Regexp {
 
 // program expands "~" in a command and its variables, as a shell would.
 func (c *checker) program(command []string, env map[string]string, section, name string) {
-	for i, word := range command {
-		command[i] = c.paths.Expand(word)
-	}
-	if len(command) > 0 && strings.ContainsRune(filepath.ToSlash(command[0]), '/') {
-		c.path(&command[0], section, name, "command")
-	}
+	c.command(command, section, name, "command")
 	for _, variable := range slices.Sorted(maps.Keys(env)) {
 		if env[variable] = c.paths.Expand(env[variable]); reference().MatchString(env[variable]) {
 			c.fail("$NAME is not expanded here: write the value itself, or ~/ for the home folder", section, name, "env", variable)
 		}
+	}
+}
+
+func (c *checker) command(words []string, keys ...string) {
+	for i, word := range words {
+		words[i] = c.paths.Expand(word)
+	}
+	if len(words) > 0 && strings.ContainsRune(filepath.ToSlash(words[0]), '/') {
+		c.path(&words[0], keys...)
 	}
 }
 

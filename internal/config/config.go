@@ -34,6 +34,8 @@ type Config struct {
 	Roles          map[string]Role      `yaml:"roles"`
 	Orchestrator   Orchestrator         `yaml:"orchestrator"`
 	NATS           NATS                 `yaml:"nats"`
+	// Notify is run for each top-level turn that ends or asks, with its result on stdin.
+	Notify []string `yaml:"notify" as:"words"`
 	// WorktreeSetup is a shell command that makes a new worktree ready to build.
 	WorktreeSetup string `yaml:"worktree_setup"`
 	// Projects holds the overrides by folder, which Load has already applied.

@@ -24,6 +24,7 @@ import (
 	"legate/internal/engine"
 	"legate/internal/fleet"
 	"legate/internal/local"
+	"legate/internal/notify"
 	"legate/internal/proc"
 	"legate/internal/web"
 )
@@ -80,7 +81,10 @@ func Serve(ctx context.Context, paths config.Paths) error {
 	s.local = local.New(paths, s.hub)
 	workers := fleet.NewRunner(paths)
 	defer workers.Close()
-	if s.engine, err = engine.Open(engine.Options{Paths: paths, Catalog: s.catalog, Local: s.local, Fleet: workers, Log: s.log}); err != nil {
+	notifier := notify.New(paths, s.log)
+	defer notifier.Close()
+	s.engine, err = engine.Open(engine.Options{Paths: paths, Catalog: s.catalog, Local: s.local, Fleet: workers, Log: s.log, Notify: notifier.Send})
+	if err != nil {
 		return err
 	}
 	s.api = s.newMux()

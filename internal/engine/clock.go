@@ -35,7 +35,7 @@ func (t *turn) timeOut(limit time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if t.ctx.Err() == nil {
-		t.cancel(api.Errorf(api.Timeout, "the turn took more than %v (last step: %s): send to continue it, or allow more with --timeout",
+		t.cancel(api.Errorf(api.Timeout, "the turn took more than %v (last step: %s)",
 			limit, cmp.Or(t.snapshotLocked().Step, "none")))
 		e.haltBelowLocked(t.child, errStopped)
 	}

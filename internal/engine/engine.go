@@ -29,6 +29,9 @@ type Options struct {
 	Log   *slog.Logger
 	// Worker is set in a worker, which counts its own slots, and whose callers hold undelivered messages.
 	Worker bool
+	// Notify, if set, hears of each top-level turn that asks, or has its outcome stored,
+	// with its caller's config and variables if they are known. It must not block or call the engine.
+	Notify func(result api.Result, cfg *config.Config, env []string)
 }
 
 // Engine is safe for concurrent use. Only one may use a state folder at a time.

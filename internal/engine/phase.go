@@ -27,7 +27,7 @@ const (
 // active reports whether the turn holds its child's agent.
 func (p phase) active() bool { return p >= starting && p < settling }
 
-// setPhaseLocked moves the turn, derives its public state and wakes watchers.
+// setPhaseLocked moves the turn, derives its public state and tells watchers and Notify.
 // It ignores a move backward, such as a late report to a turn that is settling.
 func (t *turn) setPhaseLocked(next phase) {
 	if next == t.phase || next < t.phase && (!next.active() || !t.phase.active()) {
@@ -42,6 +42,9 @@ func (t *turn) setPhaseLocked(next phase) {
 		}
 	}
 	t.engine.changedLocked(t.child)
+	if notify := t.engine.Notify; notify != nil && t.child.Parent() == "" && (next == asking || next == settled) {
+		notify(t.snapshotLocked(), t.Config, t.Env)
+	}
 }
 
 // started reports whether the turn has had a slot or a worker. It needs the engine's mutex.
