@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"sync"
 
 	"legate/internal/agent/tools"
@@ -151,5 +152,5 @@ func (b *bridge) view(dir string) (*config.Config, *catalog.View, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return cfg, b.catalog.In(dir, cfg), nil
+	return cfg, b.catalog.In(dir, cfg).WithEnv(os.Environ()), nil
 }

@@ -168,5 +168,8 @@ func (p place) wants(name string, depth int) bool {
 	if p.kind == skills {
 		return strings.EqualFold(name, skillFile) || depth == 0 && extension == ".md"
 	}
+	if strings.HasSuffix(p.label, "cline") && p.level != levelPack {
+		return extension == ".yaml" || extension == ".yml"
+	}
 	return slices.Contains([]string{".md", ".json", ".toml"}, extension)
 }

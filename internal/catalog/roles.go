@@ -70,5 +70,5 @@ func (v *View) Roles(query string) []api.Role {
 		}
 	}
 	slices.SortStableFunc(list, func(a, b api.Role) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	return search(list, query, func(role api.Role) (string, string) { return role.Name, role.Description })
+	return search(list, query, func(role api.Role) (string, string) { return role.Name, role.Description + " " + role.Pack })
 }

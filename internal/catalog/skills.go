@@ -41,7 +41,7 @@ func (v *View) Skills(query string) []api.Skill {
 	for _, m := range v.all(skills) {
 		list = append(list, m.skill())
 	}
-	return search(list, query, func(skill api.Skill) (string, string) { return skill.Name, skill.Description })
+	return search(list, query, func(skill api.Skill) (string, string) { return skill.Name, skill.Description + " " + skill.Pack })
 }
 
 // Prompt returns the text that a child of the role starts with: the persona,

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -109,7 +110,7 @@ func (a *app) catalogView() (*catalog.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog.New(a.paths).In(a.dir, cfg), nil
+	return catalog.New(a.paths).In(a.dir, cfg).WithEnv(os.Environ()), nil
 }
 
 // list cuts the descriptions to fit a terminal.

@@ -18,11 +18,20 @@ func (s *server) view(who identity) (*catalog.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.catalog.In(who.Dir, cfg), nil
+	return s.catalog.In(who.Dir, cfg).WithEnv(who.env), nil
+}
+
+// withFolders takes from the query the variables that move an agent's folder.
+// A child's are ignored, or it could have the daemon read what it cannot.
+func withFolders(r *http.Request, who identity) identity {
+	if who.Child == "" {
+		who.env = who.environment(r.URL.Query()["env"])
+	}
+	return who
 }
 
 func (s *server) roles(r *http.Request, who identity, _ none) ([]api.Role, error) {
-	view, err := s.view(who)
+	view, err := s.view(withFolders(r, who))
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +39,7 @@ func (s *server) roles(r *http.Request, who identity, _ none) ([]api.Role, error
 }
 
 func (s *server) role(r *http.Request, who identity, _ none) (api.Role, error) {
-	view, err := s.view(who)
+	view, err := s.view(withFolders(r, who))
 	if err != nil {
 		return api.Role{}, err
 	}
@@ -38,7 +47,7 @@ func (s *server) role(r *http.Request, who identity, _ none) (api.Role, error) {
 }
 
 func (s *server) skills(r *http.Request, who identity, _ none) ([]api.Skill, error) {
-	view, err := s.view(who)
+	view, err := s.view(withFolders(r, who))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +55,7 @@ func (s *server) skills(r *http.Request, who identity, _ none) ([]api.Skill, err
 }
 
 func (s *server) skill(r *http.Request, who identity, _ none) (api.Skill, error) {
-	view, err := s.view(who)
+	view, err := s.view(withFolders(r, who))
 	if err != nil {
 		return api.Skill{}, err
 	}

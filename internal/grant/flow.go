@@ -81,7 +81,7 @@ func (d *Draft) setDefaults(ctx context.Context) error {
 	}
 	r.On = ""
 	if defaults.Role != "" {
-		if _, err := d.builder.Catalog.In(d.Origin, d.Config).Role(defaults.Role); err != nil {
+		if _, err := d.builder.Catalog.In(d.Origin, d.Config).WithEnv(d.Request.Env).Role(defaults.Role); err != nil {
 			return err
 		}
 	}

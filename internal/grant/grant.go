@@ -144,7 +144,7 @@ func (d *Draft) setRole() (err error) {
 			return err
 		}
 	}
-	view := d.builder.Catalog.In(d.Origin, d.Config)
+	view := d.builder.Catalog.In(d.Origin, d.Config).WithEnv(d.Request.Env)
 	if d.Request.Guest != nil {
 		d.role = d.Request.Guest.Role
 	} else {

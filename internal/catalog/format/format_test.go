@@ -151,6 +151,7 @@ func TestNoRestrictionIsLost(t *testing.T) {
 		"available_tools: [Read]":                                 lowered,
 		"sandbox: {writes: none}":                                 lowered,
 		"color: red\ngoals: [speed]\nmcp_tools: [a]\ntags: [b]":   "delegate=true",
+		"subagents: [explore]":                                    "",
 		"excludeTools: [write_file]":                              "deny=[write] delegate=true",
 		"disallowedTools: [WriteAnyFile]":                         "permission=readonly delegate=true UNKNOWN_TOOL PERMISSION_LOWERED",
 		"tools: Read, Edit(docs/**)":                              "tools=[read edit] permission=readonly NOT_APPLIED PERMISSION_LOWERED",

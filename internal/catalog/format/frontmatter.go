@@ -31,7 +31,7 @@ var ownKeys = []string{
 var foreignKeys = []string{
 	"id", "provider", "allowdelegation", "instructions", "color", "maxturns", "isolation", "background", "memory",
 	"mcpservers", "hooks", "initialprompt", "mode", "prompt", "temperature", "steps", "maxsteps", "disable", "disabled", "hidden",
-	"kind", "timeoutmins", "license", "compatibility", "metadata", "version", "origin", "argumenthint",
+	"subagents", "agents", "kind", "timeoutmins", "license", "compatibility", "metadata", "version", "origin", "argumenthint",
 }
 
 func isKnownKey(folded string) bool {

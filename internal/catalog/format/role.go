@@ -85,6 +85,11 @@ func (r *reader) foreignRole() api.Role {
 		Tools: tools.allow, DeniedTools: tools.deny, Permission: r.narrowedPermission(),
 		Delegate: tools.delegate && r.flag(true, "delegate"),
 	}
+	// Kimi's and Copilot's lists of the agents that it may start, which legate cannot hold it to.
+	if node := r.get("subagents", "agents"); node != nil {
+		names, _ := document.List(node)
+		role.Delegate = role.Delegate && slices.Contains(names, "*")
+	}
 	if node := r.get("skills"); node != nil {
 		names, _ := document.List(node)
 		role.Skills = r.bounded(node, names)
