@@ -28,7 +28,7 @@ func (a *app) screen() (width, height int) {
 
 // listChildren prints a page of children. Without a limit, it fits the screen unless more than that are unfinished.
 func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error {
-	const otherLines = 4 // The command, the header, the cursor and the next prompt.
+	const otherLines = 5 // The command, the header, two hints and the next prompt.
 	width, height := a.screen()
 	fit, rows := request.Limit == 0, max(height-otherLines, 5)
 	request.Limit = cmp.Or(request.Limit, rows)
@@ -47,6 +47,11 @@ func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error
 		a.notef("No child matches.")
 	default:
 		a.notef(noChildren)
+	}
+	if resumable := slices.DeleteFunc(status.Children, func(r api.Result) bool { return !r.Resumable || r.Parent != "" }); len(resumable) == 1 {
+		a.notef("One can be resumed: legate resume %s", resumable[0].ID)
+	} else if len(resumable) > 1 {
+		a.notef("%d can be resumed: legate resume ID, or in their project legate resume --all", len(resumable))
 	}
 	if status.Cursor != "" {
 		a.notef("For older children, add --cursor %s", status.Cursor)

@@ -109,18 +109,12 @@ func nextSteps(r api.Result) []string {
 	case !r.State.Settled():
 		return []string{"Its answer: legate wait " + r.ID}
 	}
-	var steps []string
-	if r.Next != "" {
-		steps = append(steps, r.Next)
-	}
+	steps := advice(r)
 	if r.Worktree != "" || r.WorkOf != "" {
 		steps = append(steps, fmt.Sprintf("Its changes: legate diff|apply|discard %s", r.ID))
 	}
-	if r.Flow != "" && r.State == api.Done {
+	if r.Resumable || r.Flow != "" { // A flow takes no message.
 		return steps
-	}
-	if r.Resumable || r.Flow != "" {
-		return append(steps, "Resume: legate resume "+r.ID)
 	}
 	return append(steps, fmt.Sprintf(`Continue: legate send %s "..."`, r.ID))
 }

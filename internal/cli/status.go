@@ -107,7 +107,7 @@ func (a *app) describe(r api.Result) {
 	if r.Error != nil {
 		add("Error", coded(r.Error.Message, r.Error.Code))
 	}
-	add("Next", r.Next)
+	add("Next", advice(r)...)
 	add("Agent", whoWorks(r))
 	add("Role", r.Role)
 	add("Permission", joinSet(", enforced by ", string(r.Permission), string(r.EnforcedBy)))

@@ -32,6 +32,8 @@ func hostTimeout(client, version string) time.Duration {
 		return 30 * time.Minute // It has no limit of its own.
 	case "gemini-cli-mcp-client":
 		return 10 * time.Minute
+	case copilotClient:
+		return 3 * time.Minute
 	case codexClient:
 		// 0.177 is the oldest that is known to wait this long. Earlier ones waited 60 or 120 s.
 		var major, minor int

@@ -1,17 +1,14 @@
 package mcp
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -32,7 +29,7 @@ type codexThread struct {
 	Source  string `json:"thread_source"`
 	Trigger string `json:"turn_trigger"`
 	Sandbox string `json:"sandbox_mode"`
-	log     *codexLog
+	log     *sessionLog
 }
 
 // codexThreadOf is nil for another host, and in a child, whose permission already holds.
@@ -49,8 +46,13 @@ func (s *Server) codexThreadOf(request *sdk.CallToolRequest) *codexThread {
 		thread.ID = ""
 	}
 	sessions := (product.Named("codex").Home + "/sessions").Expand(s.opts.Paths.Home, os.Getenv)
-	log, _ := s.codexLogs.LoadOrStore(thread.ID, &codexLog{sessions: sessions, thread: thread.ID})
-	thread.log = log.(*codexLog)
+	thread.log = s.sessionLog(thread.ID, func() string {
+		found, _ := fs.Glob(os.DirFS(sessions), "*/*/*/rollout-*-"+thread.ID+".jsonl")
+		if len(found) == 0 {
+			return ""
+		}
+		return filepath.Join(sessions, found[len(found)-1])
+	}, updateFromCodex)
 	return &thread
 }
 
@@ -93,46 +95,7 @@ func (t *codexThread) queue(ctx context.Context, message string) error {
 	return exec.CommandContext(ctx, product.Named("codex").Program, "queue", "--thread", t.ID, "--message", message).Run()
 }
 
-// codexLog follows a thread's session file, the one place that shows plan mode and a turn's end.
-type codexLog struct {
-	sessions, thread string
-
-	mu     sync.Mutex
-	path   string
-	offset int64
-	state  codexState
-}
-
-type codexState struct{ busy, planning bool }
-
-// read takes in the lines that are new. Without a file the state is zero.
-func (l *codexLog) read() codexState {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.path == "" && l.thread != "" {
-		if found, _ := fs.Glob(os.DirFS(l.sessions), "*/*/*/rollout-*-"+l.thread+".jsonl"); len(found) > 0 {
-			l.path = filepath.Join(l.sessions, found[len(found)-1])
-		}
-	}
-	file, err := os.Open(l.path)
-	if err != nil {
-		return codexState{}
-	}
-	defer func() { _ = file.Close() }()
-	if _, err := file.Seek(l.offset, io.SeekStart); err != nil {
-		return l.state
-	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil { // A line without its end is read again next time.
-			return l.state
-		}
-		l.offset += int64(len(line))
-		l.state.update(line)
-	}
-}
-
-func (s *codexState) update(line []byte) {
+func updateFromCodex(s *hostState, line []byte) {
 	var entry struct {
 		Payload struct {
 			Type string

@@ -41,7 +41,7 @@ func annotate(result *sdk.CallToolResult, name, fact string) {
 }
 
 func refusal(err error) *sdk.CallToolResult {
-	e := api.AsError(err, api.Internal)
+	e := inToolWords(api.AsError(err, api.Internal))
 	result := reply(fmt.Sprintf("%s: %s", e.Code, e.Message), api.Refusal{Error: e})
 	result.IsError = true
 	return result
@@ -115,6 +115,7 @@ func (s *Server) forModel(r api.Result) api.Result {
 	if len(r.Output) > api.MaxText { // A value cannot be cut, so the text stands for it.
 		r.Text, r.Output = cmp.Or(r.Text, api.Cut(string(r.Output), api.MaxText)), nil
 	}
+	r.Error = inToolWords(r.Error)
 	r.ChangedFiles, r.Denied = firstItems(r.ChangedFiles), firstItems(r.Denied)
 	switch {
 	case r.Next != "":

@@ -52,8 +52,8 @@ type Server struct {
 	sdk    *sdk.Server
 	roots  rootCache
 	inbox  inbox
-	// codexLogs holds a *codexLog for each thread.
-	codexLogs sync.Map
+	// sessionLogs holds a *sessionLog for each of the host's conversations.
+	sessionLogs sync.Map
 	// connected ends when the host has no more to say.
 	connected  context.Context
 	disconnect context.CancelFunc
@@ -126,6 +126,9 @@ func (s *Server) handler(t tool) sdk.ToolHandler {
 			return refusal(err), nil
 		}
 		mode := c.codex.readOnlyMode()
+		if changes := t.name == "delegate" || t.name == "send"; changes && s.copilotPlans(request) {
+			mode = "plan"
+		}
 		if mode != "" {
 			caller.Ceiling = api.ReadOnly
 		}

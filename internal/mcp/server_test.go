@@ -271,3 +271,11 @@ func TestDescribedRolesAreTheBuiltInOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusalsNameToolsAndNotCommands(t *testing.T) {
+	t.Parallel()
+	message := newMachine(t, "").connect().call("stop", object{"id": "nobody"}).Get("error.message").Str
+	if !strings.Contains(message, "the status tool") {
+		t.Errorf("got %q", message)
+	}
+}

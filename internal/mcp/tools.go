@@ -13,7 +13,7 @@ import (
 const (
 	maxName       = 32
 	maxAgentNames = 110
-	maxRoleNames  = 340
+	maxRoleNames  = 280
 )
 
 // tool is one of the six.
@@ -30,9 +30,8 @@ func (s *Server) tools() []tool {
 	id := param{name: "id", kind: kindString, required: true}
 	return []tool{{
 		name: "delegate", run: s.delegate, upFront: true, params: s.delegateParams(),
-		description: "Hand a task to another AI agent and get its answer. The child sees nothing of this conversation: " +
-			"give it the goal, paths, constraints, and what to report back. Calls made together run in parallel. " +
-			"If the result is running, call wait.",
+		description: "Hand a task to another AI agent and get its answer. It sees nothing of this conversation: " +
+			"give the goal, paths, constraints, and what to report. Calls made together run in parallel.",
 	}, {
 		name: "send", run: s.send, upFront: true,
 		description: "Continue a child's conversation (it remembers), or answer its question.",
@@ -45,7 +44,7 @@ func (s *Server) tools() []tool {
 		},
 	}, {
 		name: "wait", run: s.wait, readOnly: true, upFront: true,
-		description: "Block until children finish or ask, and get their answers. Use this, never poll status.",
+		description: "Block until children finish or ask, and get their answers. Never poll status.",
 		params: []param{
 			{name: "ids", kind: kindList, required: true},
 			{name: "any", kind: kindBoolean, description: "Return at the first"},
@@ -60,13 +59,13 @@ func (s *Server) tools() []tool {
 		params:      []param{id},
 	}, {
 		name: "catalog", run: s.catalog, readOnly: true,
-		description: "Find agents, roles and skills by query, or get one whole by name.",
+		description: "Find agents, roles, skills and flows by query, or get one by name.",
 		params:      []param{{name: "query", kind: kindString}, {name: "name", kind: kindString}},
 	}}
 }
 
 func (s *Server) delegateParams() []param {
-	fork := "Id of a child whose conversation to start from"
+	fork := "Start from this child's conversation"
 	if s.opts.Host == HostDSH {
 		fork = "Start from a child's conversation (its id) or this one (parent)"
 	}
@@ -82,7 +81,7 @@ func (s *Server) delegateParams() []param {
 		{name: "background", kind: kindBoolean, description: "Return the id at once"},
 		{name: "fork", kind: kindString, description: fork},
 		{name: "worktree", kind: kindBoolean, description: "Edit in its own checkout; apply with send"},
-		{name: "check", kind: kindString, description: "Shell command that must pass; the child repairs until it does"},
+		{name: "check", kind: kindString, description: "Shell command that must pass; the child repairs"},
 		{name: "schema", kind: kindObject, description: "JSON Schema for the answer"},
 		{name: "flow", kind: kindString, description: "review-loop, best-of, each; see catalog"},
 		{name: "args", kind: kindObject},
