@@ -27,7 +27,12 @@ type report struct {
 }
 
 func (r report) refused() bool {
-	return r.ID == "" && r.Error != nil && r.Error.Code == api.Internal && strings.Contains(r.Error.Message, "space")
+	return r.ID == "" && r.Error != nil && r.Error.Code == api.Internal && strings.Contains(r.Error.Message, "space") && !r.unstored()
+}
+
+// unstored reports whether the turn was accepted, and its outcome waits for room on the disk.
+func (r report) unstored() bool {
+	return r.ID == "" && r.Error != nil && strings.Contains(r.Error.Message, "not stored yet")
 }
 
 // record holds three accounts of a run: the callers', the store's and the agents'.
@@ -78,20 +83,28 @@ func outcome(turn api.Turn) string {
 func (r record) audit() (violations []string) {
 	broke := func(format string, args ...any) { violations = append(violations, fmt.Sprintf(format, args...)) }
 	explained := []string{"done", "failed INTERRUPTED", "failed AGENT_EXITED", "failed INTERNAL"}
-	stored := map[string]api.Turn{}
+	// stored holds the latest turn of each message, since a held one is delivered as another.
+	stored, byRef := map[string]api.Turn{}, map[api.TurnRef]api.Turn{}
 	for _, turn := range r.stored {
 		mark := markers.FindString(turn.Message)
-		_, again := stored[mark]
-		switch stored[mark] = turn; {
+		earlier, again := stored[mark]
+		switch stored[mark], byRef[turn.Ref()] = turn, turn; {
 		case !turn.State.Settled():
 			broke("%s was left %s", mark, turn.State)
 		case !slices.Contains(explained, outcome(turn)):
 			broke("%s is %s, which no fault explains: %v", mark, outcome(turn), turn.Error)
 		case mark == "":
-		case again:
+		case again && !earlier.Undelivered:
 			broke("%s was stored twice", mark)
 		case turn.State == api.Done && (r.delivered[mark] == 0 || !strings.HasSuffix(turn.Text, mark)):
 			broke("%s is done without its answer: %q", mark, turn.Text)
+		}
+	}
+	for mark, turn := range stored {
+		if mark != "" && turn.Undelivered && !turn.Held {
+			broke("%s was dropped", mark)
+		} else if mark != "" && turn.Undelivered && r.delivered[mark] > 0 {
+			broke("%s ran, and is held to run again", mark)
 		}
 	}
 	for mark, times := range r.delivered {
@@ -102,12 +115,13 @@ func (r record) audit() (violations []string) {
 		}
 	}
 	for _, said := range r.heard {
-		turn, known := stored[said.marker]
+		_, known := stored[said.marker]
+		turn := byRef[said.Ref()]
 		switch told := outcome(api.Turn{Result: said.Result}); {
 		case said.refused() && known:
 			broke("%s was refused, and yet stored: %v", said.marker, said.Error)
 		case said.ID == "":
-		case turn.Ref() != said.Ref():
+		case !strings.HasSuffix(turn.Message, said.marker):
 			broke("%s was acknowledged as %v, and lost", said.marker, said.Ref())
 		case said.State.Settled() && told != outcome(turn):
 			broke("%s was reported %s, and is %s", said.marker, told, outcome(turn))
@@ -123,6 +137,8 @@ func TestAuditFindsEachBrokenPromise(t *testing.T) {
 		"and lost":           func(r *record) { r.stored, r.delivered = nil, nil },
 		"was not stored":     func(r *record) { r.stored, r.heard = nil, nil },
 		"ran 2 times":        func(r *record) { r.delivered[mark]++ },
+		"was dropped":        func(r *record) { r.stored[0].Undelivered = true },
+		"held to run again":  func(r *record) { r.stored[0].Undelivered, r.stored[0].Held = true, true },
 		"stored twice":       func(r *record) { r.stored = append(r.stored, r.stored[0]) },
 		"left running":       func(r *record) { r.stored[0].State = api.Running },
 		"no fault explains":  func(r *record) { r.stored[0].State = api.Stopped },

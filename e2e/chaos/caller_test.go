@@ -74,6 +74,9 @@ func (c *caller) hear(number int, said report) {
 	case said.refused():
 		c.refused.Add(1)
 		c.count("refused for a full disk")
+	case said.unstored():
+		c.refused.Add(1)
+		c.count("told of an outcome that waits for room")
 	case said.ID == "" && said.Error != nil:
 		c.count("lost the connection")
 	}
@@ -108,7 +111,7 @@ func (c *caller) legate(killAfter time.Duration, args ...string) (said report) {
 		c.count("clients killed")
 	case killed || err != nil:
 		c.t.Errorf("legate %q ended with %v: %s%s", args, cmd.ProcessState, &stdout, &stderr)
-	case said.ID == "" && !said.refused() && (said.Error == nil || said.Error.Code != api.Interrupted):
+	case said.ID == "" && !said.refused() && !said.unstored() && (said.Error == nil || said.Error.Code != api.Interrupted):
 		c.t.Errorf("legate %q printed %s", args, &stdout)
 	default:
 		c.usual = time.Since(start)

@@ -27,15 +27,32 @@ func TestDaemonRecoversOnAFullDisk(t *testing.T) {
 	w.KillDaemon()
 	w.fillDisk()
 
-	if got := w.Result("wait", turn.ID); got.State != api.Failed || got.Error.Code != api.Interrupted {
-		t.Errorf("the turn is %s: %v", got.State, got.Error)
-	}
+	w.wantFullDisk("wait", turn.ID)
 	w.wantFullDisk("send", turn.ID, "too early")
 
 	w.freeDisk()
 	w.Eventually("the outcome to be stored", func() bool { return strings.Contains(w.Must("legate", "logs", "--json", turn.ID), `"kind":"end"`) })
+	if got := w.Result("wait", turn.ID); got.State != api.Failed || got.Error.Code != api.Interrupted {
+		t.Errorf("the turn is %s: %v", got.State, got.Error)
+	}
 	if got := w.Done("send", turn.ID, "!history"); got.Turn != 2 || !strings.Contains(got.Text, "working") {
 		t.Errorf("the conversation went on as %+v", got)
+	}
+}
+
+func TestAnAnswerOutlastsAFullDisk(t *testing.T) {
+	w := newWorld(t)
+	w.mountDisk("size=128m")
+	turn := w.Result("run", "--background", "!tool working !await "+w.Path("gate")+" !long 200000")
+	w.Eventually("the turn to be logged", func() bool { return strings.Contains(w.Must("legate", "logs", "--json", turn.ID), "tool_call") })
+	w.fillDisk()
+	w.WriteFile("gate", "")
+	w.wantFullDisk("wait", turn.ID)
+
+	w.freeDisk()
+	w.Eventually("the outcome to be stored", func() bool { return w.Result("status", turn.ID).State.Settled() })
+	if got := w.Done("wait", turn.ID); len(w.ReadFile(got.TextPath)) != 200000 {
+		t.Errorf("the answer is not whole in %q", got.TextPath)
 	}
 }
 

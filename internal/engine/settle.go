@@ -147,7 +147,7 @@ func (t *turn) stall(err error) bool {
 	defer e.mu.Unlock()
 	if t.storeErr == nil {
 		e.report("store outcome", t.child.ID, err)
-		t.storeErr = api.Errorf(api.Internal, "turn %d of child %s has ended, but its outcome is not stored yet (%v): free some space, then wait for it again",
+		t.storeErr = api.Errorf(api.Internal, "turn %d of child %s has ended, but its outcome is not stored yet (%v): if the disk is full, free some space, then wait for it again",
 			t.number, t.child.ID, err)
 		close(t.over)
 		e.freeSlotLocked(t)
