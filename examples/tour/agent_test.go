@@ -12,13 +12,17 @@ import (
 )
 
 func TestTourUsesTheFirstRealAgent(t *testing.T) {
-	w := harness.New(t, scripted.Turns{question: {scripted.Say("In errors.go.")}, followUp: {scripted.Say("Two of them.")}}.Play)
+	w := harness.New(t, scripted.Turns{
+		task:                          {scripted.Shell("echo 1.1.0 > VERSION"), scripted.Say("Set.")},
+		complaint:                     {scripted.Shell("sleep 600")},
+		"Continue where you left off": {scripted.Shell("echo 1.1.0 > CHANGELOG"), scripted.Say("Repaired.")},
+	}.Play)
 	var out strings.Builder
 	err := tour(t.Context(), &out, w.Environ(), false)
-	if err != nil || !regexp.MustCompile(`(?s)Using claude.*In errors.go.*kill -9.*Two of them`).MatchString(out.String()) {
+	if err != nil || !regexp.MustCompile(`(?s)Using claude.*kill -9.*Repaired.*check passed.*git .*Release 1.1.0.*CHANGELOG.*VERSION`).MatchString(out.String()) {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	if !w.Model.Last(followUp).Said(scripted.Assistant, "In errors.go.") {
-		t.Error("the follow-up lacks the first turn")
+	if !w.Model.Last("Continue where you left off").Said(scripted.User, complaint) {
+		t.Error("the resumed conversation lacks the failed check")
 	}
 }

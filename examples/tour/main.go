@@ -1,5 +1,6 @@
-// Command tour shows legate at work: it asks an agent about this repository,
-// kills the daemon, and goes on with the conversation. It needs only Go.
+// Command tour shows legate at work in a scratch project: a check fails, the
+// daemon is killed during the repair, the work resumes, and it lands as a
+// branch. It needs only Go, and git for the branch.
 //
 //	go run ./examples/tour            the first real agent found, else a scripted one
 //	go run ./examples/tour -scripted  no agent, no key and no network
@@ -17,11 +18,6 @@ import (
 	"os/signal"
 
 	"legate/internal/api"
-)
-
-const (
-	question = "Where are the error codes defined, and how many are there?"
-	followUp = "Without looking again: which of them are about resuming?"
 )
 
 func main() {
@@ -63,20 +59,7 @@ func tour(ctx context.Context, out io.Writer, env []string, alwaysScripted bool)
 		defer model.Close()
 	}
 
-	s.say("1. Delegate a question. The child can read the repository, but not change it.")
-	if err := s.show("run", "--agent", agent, "--permission", "readonly", "--no-ask", "--name", "tour", question); err != nil {
-		return err
-	}
-	s.say("2. Kill the daemon without warning. The agent's process goes with it.")
-	if err := killDaemon(s); err != nil {
-		return err
-	}
-	s.say("3. Follow up. A new daemon resumes the same conversation, under the same permission.")
-	if err := s.show("send", "tour", followUp); err != nil {
-		return err
-	}
-	s.say("4. All of it is on record.")
-	if err := s.show("status", "tour"); err != nil {
+	if err := release(s, agent); err != nil {
 		return err
 	}
 	s.say("Next: go install ./cmd/legate && legate doctor")
@@ -93,20 +76,4 @@ func firstAgent(s *shell) (string, error) {
 		}
 	}
 	return "", err
-}
-
-func killDaemon(s *shell) error {
-	var daemon struct{ PID int }
-	if err := s.query(&daemon, "daemon", "status"); err != nil {
-		return err
-	}
-	if daemon.PID == 0 {
-		return errors.New("the daemon is not running")
-	}
-	process, err := os.FindProcess(daemon.PID)
-	if err != nil {
-		return err
-	}
-	s.prompt(fmt.Sprint("kill -9 ", daemon.PID))
-	return process.Kill()
 }

@@ -5,23 +5,22 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 
 	"legate/internal/scripted"
 )
 
-const (
-	scriptedAgent = "scripted"
-	codesFile     = "internal/api/errors.go"
-)
+const scriptedAgent = "scripted"
+
+// script stalls in the middle of its repair, so that the kill finds it at work.
+var script = scripted.Turns{
+	task:                          {scripted.Write("VERSION", "1.1.0\n"), scripted.Say("The version is now 1.1.0.")},
+	complaint:                     {scripted.Read("CHANGELOG"), scripted.Hang},
+	"Continue where you left off": {finishRepair, scripted.Say("The version is 1.1.0, and the changelog has it too.")},
+}
 
 // startModel serves the script, and declares legate's built-in agent on it.
 func startModel(s *shell) (*scripted.Server, error) {
-	model := scripted.Start(scripted.Turns{
-		question: {scripted.Read(codesFile), countCodes},
-		followUp: {recallCodes},
-	}.Play)
+	model := scripted.Start(script.Play)
 	config := fmt.Sprintf("agents:\n  %s: {type: openai, base_url: %q, model: script}\n", scriptedAgent, model.URL+"/v1")
 	if err := os.WriteFile(filepath.Join(s.home, "config.yaml"), []byte(config), 0o600); err != nil {
 		model.Close()
@@ -30,25 +29,12 @@ func startModel(s *shell) (*scripted.Server, error) {
 	return model, nil
 }
 
-// Like a real model, the script knows only what a request tells it. So its
-// second answer is right only if the first turn outlived the daemon.
-
-func countCodes(r *scripted.Request) scripted.Reply {
-	return scripted.Reply{Text: fmt.Sprintf("They are constants in %s, and there are %d.", codesFile, len(codesIn(r)))}
-}
-
-func recallCodes(r *scripted.Request) scripted.Reply {
-	codes := slices.DeleteFunc(codesIn(r), func(code string) bool { return !strings.Contains(code, "RESUME") })
-	if len(codes) == 0 {
-		return scripted.Reply{Text: "I have not read any codes."}
+// finishRepair, like a real model, knows only what a request tells it. So it
+// succeeds only if the conversation outlived the daemon.
+func finishRepair(r *scripted.Request) scripted.Reply {
+	wanted := regexp.MustCompile(complaint + ` (\S+)`).FindStringSubmatch(r.Text(scripted.User))
+	if wanted == nil {
+		return scripted.Reply{Text: "FAILED: I do not know what I was doing."}
 	}
-	return scripted.Reply{Text: strings.Join(codes, " and ") + "."}
-}
-
-// codesIn finds the codes in what the agent's tools have read.
-func codesIn(r *scripted.Request) (codes []string) {
-	for _, match := range regexp.MustCompile(`\bCode = "(\w+)"`).FindAllStringSubmatch(r.Text(scripted.Tool), -1) {
-		codes = append(codes, match[1])
-	}
-	return codes
+	return scripted.Do(r.Write("CHANGELOG", wanted[1]+"\n1.0.0\n"))
 }

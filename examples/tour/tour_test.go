@@ -12,8 +12,7 @@ func TestTourNeedsOnlyGo(t *testing.T) {
 	if err := tour(t.Context(), &out, noAgentAndNoKey, false); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	story := regexp.MustCompile(`(?s)scripted model, not a real one.*errors.go, and there are [1-9]\d+\..*` +
-		`kill -9 \d+.*RESUME_BINDING_MISSING and RESUME_FAILED\..*Turn +2, done.*readonly`)
+	story := regexp.MustCompile(`(?s)scripted model, not a real one.*` + complaint + ` 1.1.0.*kill -9 \d+.*legate resume tour.*changelog has it too.*check passed`)
 	if !story.MatchString(out.String()) {
 		t.Errorf("the tour does not match %s:\n%s", story, &out)
 	}
