@@ -223,13 +223,9 @@ func TestPlanModeAndQuestionsInABrowser(t *testing.T) {
 	p.enter("/plan off")
 	w.expect(w.told(p.enter("/ecc:tdd-workflow typed in the page")).Text(scripted.User), "Test-Driven Development Workflow")
 
-	lifts := func(r *scripted.Request) scripted.Reply {
-		if r.Said(scripted.User, "was cut off") {
-			return scripted.Reply{Text: `{"luck": "second time"}`}
-		}
-		return limited(r)
-	}
-	step := p.enter(w.step(call("delegate", args{"agent": "api", "task": w.on("limited-once", lifts), "schema": args{"type": "object"}})))
+	step := p.enter(w.step(call("delegate", args{"agent": "api", "task": w.on("limited-once", limited), "schema": args{"type": "object"}})))
+	p.see("[role=radio]", "Retry")
+	w.on("limited-once", scripted.Say(`{"luck": "second time"}`))
 	p.choose("Retry")
 	w.expect(ended(step)[0], "second time")
 	if retried := w.Result("status", "last"); retried.Output == nil {
@@ -245,4 +241,7 @@ func TestPlanModeAndQuestionsInABrowser(t *testing.T) {
 	p.choose("Do it here")
 	w.expect(ended(step)[0], "turn 3", "do this task yourself")
 	p.see(light+"[data-state=fallback]", "")
+	if given := w.Result("status", "last"); given.Resumable {
+		t.Errorf("a task that DSH's model took over can still be resumed: %+v", given)
+	}
 }

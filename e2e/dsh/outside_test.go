@@ -151,6 +151,11 @@ func TestWhatStopsAChildAndWhatDoesNot(t *testing.T) {
 		t.Errorf("a native child whose DSH exited: %+v", ended)
 	}
 	w.expect(w.Legate("send", native, "go on", "--json").Stdout, "AGENT_UNAVAILABLE", `"retryable":true`)
+
+	w.on("inside-dsh", scripted.Say("went on"))
+	w.on("was cut off", scripted.Say("went on"))
+	c.web = w.startWeb()
+	w.expect(c.call("send", args{"id": native, "action": "resume"}), " done ", "went on")
 }
 
 func TestHeadlessDelegatesAndAsksNobody(t *testing.T) {

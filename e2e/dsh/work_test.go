@@ -37,6 +37,12 @@ func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
 	w.expect(c.call("send", args{"id": id, "action": "apply"}), "made.txt")
 	w.expect(w.ReadFile("made.txt"), "new")
 
+	// The first answer fails the check, and the repair passes it.
+	w.on("test -f passes.txt", scripted.Write("passes.txt", "x"), scripted.Say("repaired"))
+	w.expect(c.call("delegate", args{"check": "test -f passes.txt", "task": w.on("claim-success", scripted.Say("all good"))}), " done ", "repaired")
+	w.expect(c.call("delegate", args{"check": "false", "task": "never passes"}), "CHECK_FAILED")
+	w.expect(c.call("delegate", args{"task": w.on("give-up", scripted.Say("FAILED: no way"))}), "TASK_FAILED")
+
 	write := w.on("write-outside", scripted.Shell("echo x >"+extra+"/out.txt"), scripted.Echo)
 	w.expect(c.call("delegate", args{"writable": []string{extra}, "task": write}), "writable do not apply")
 	w.expect(c.call("delegate", args{"agent": "api", "writable": []string{extra}, "task": write}), " done ", "!notice")

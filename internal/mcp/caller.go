@@ -19,8 +19,6 @@ type pluginMeta struct {
 	History      []api.Exchange `json:"history"`
 	// Turn narrows wait and stop to the one turn that a DSH job stands for.
 	Turn int `json:"turn"`
-	// Schema is that of the delegate call which a send tries again.
-	Schema json.RawMessage `json:"schema"`
 }
 
 // identify describes a call's caller to the engine.

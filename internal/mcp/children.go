@@ -59,8 +59,6 @@ func (s *Server) send(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 		return nil, api.Errorf(api.InvalidInput, "unknown action %q: use apply, discard or resume", api.Line(action, 40))
 	}
 	request := api.SendRequest{Message: message, Now: c.args.flag("now")}
-	schema, _ := param{kind: kindObject}.read(c.plugin.Schema) // delegate has accepted it.
-	request.Schema, _ = schema.(json.RawMessage)
 	return s.runTurn(ctx, c, func(ctx context.Context) (api.Result, error) { return c.client.Send(ctx, id, request) })
 }
 

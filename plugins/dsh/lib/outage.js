@@ -15,8 +15,6 @@ const OUTAGES = { RATE_LIMITED: 'hit a rate limit', NETWORK: 'cannot reach its m
  * @property {import('./legate.js').Legate} legate
  * @property {DSH.Agent} agent
  * @property {import('./tools.js').Call} call
- * @property {string} message What the child was asked.
- * @property {unknown} [schema] What its answer must fit, which holds for one turn only.
  * @property {AbortSignal} signal
  */
 
@@ -34,12 +32,12 @@ export async function askAfterOutage(attempt, reply) {
     const chosen = answer?.selected?.[0]
     if (chosen === HERE) {
       attempt.legate.takenOver.add(turn.id)
+      await attempt.call('stop', { id: turn.id }, attempt.signal, { turn: turn.turn }) // Or `resume --all` would do the task again.
       return { ...withNext(reply, 'The user chose that you do this task yourself. Do not delegate it again.'), failed: false }
     }
     if (answer?.custom) return withNext(reply, `The user said: ${answer.custom}`)
     if (chosen !== RETRY) return reply
-    const message = `The last attempt was cut off. Go on with this, without redoing what is done:\n\n${attempt.message}`
-    reply = await attempt.call('send', { id: turn.id, message }, attempt.signal, { schema: attempt.schema })
+    reply = await attempt.call('send', { id: turn.id, action: 'resume' }, attempt.signal)
   }
 }
 

@@ -10,8 +10,8 @@ import { blocks, oneLine, textOf } from './session.js'
 /**
  * @typedef {import('./reply.js').Reply} Reply
  *
- * Calls a tool as one agent. `turn` narrows `wait` and `stop` to that turn, and `schema` is for the answer to a `send`.
- * @typedef {(name: string, args: object, signal?: AbortSignal, extra?: {turn?: number, schema?: unknown}) => Promise<Reply>} Call
+ * Calls a tool as one agent. `turn` narrows `wait` and `stop` to that turn.
+ * @typedef {(name: string, args: object, signal?: AbortSignal, extra?: {turn?: number}) => Promise<Reply>} Call
  */
 
 /** @type {DSH.Tool['output']} The model reads the text, and the card takes its colour from the turns. */
@@ -36,13 +36,12 @@ export function registerTools(ctx, legate) {
   async function execute(name, args, { agent, signal }) {
     if (!agent) throw new Error(`${name} must be called from a conversation`)
     const call = callsOf(ctx, legate, agent)
-    const roleForks = name === 'delegate' && !args.fork && await legate.ask('forksParent', { role: String(args.role ?? ''), cwd: folderOf(ctx, agent) })
+    const roleForks = name === 'delegate' && !args.fork && !args.flow && await legate.ask('forksParent', { role: String(args.role ?? ''), cwd: folderOf(ctx, agent) })
     let reply = await call(name, roleForks ? { ...args, fork: 'parent' } : args, signal)
     const [turn] = reply.turns
     if (turn && (name === 'delegate' || name === 'send')) {
-      const message = args.task ?? args.message ?? 'your task'
       /** @param {Reply} ended @param {AbortSignal} until */
-      const recover = (ended, until) => askAfterOutage({ ctx, legate, agent, call, message, schema: args.schema, signal: until }, ended)
+      const recover = (ended, until) => askAfterOutage({ ctx, legate, agent, call, signal: until }, ended)
       if (String(args.background).toLowerCase() === 'true' && isActive(turn)) {
         return { text: jobs.follow({ agent, call, recover, started: reply }), turns: statesOf(reply) }
       }
@@ -103,7 +102,7 @@ function statesOf({ turns }) {
  * @param {Record<string, any>} args
  */
 function title(name, args) {
-  const who = [args.agent, args.role, args.id, args.ids].filter(Boolean).join(' ')
+  const who = [args.agent, args.role, args.flow, args.id, args.ids].filter(Boolean).join(' ')
   const what = oneLine(args.task ?? args.message ?? args.action ?? args.query ?? args.name)
   return [`${name} ${who}`.trim(), what].filter(Boolean).join(': ')
 }

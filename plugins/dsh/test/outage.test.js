@@ -14,7 +14,7 @@ function attempt(answers, header) {
     return { answers: [answers.shift()] }
   }
   const call = async (...args) => sent.push(args) && limited()
-  return { ctx: fake.context({ userQuestions: { ask } }), legate: fake.legate(), agent: fake.agent({ header }), call, message: 'the task', schema: {}, offered, sent }
+  return { ctx: fake.context({ userQuestions: { ask } }), legate: fake.legate(), agent: fake.agent({ header }), call, offered, sent }
 }
 
 test("the user's choice replaces the server's advice, and the answer stays whole", async () => {
@@ -31,13 +31,11 @@ test('what the user types stays text', async () => {
   assert.equal(reply.failed, true)
 })
 
-test("retries keep the schema, and share their count with legate's own", async () => {
+test("retries resume the turn, and share their count with legate's own", async () => {
   const retrying = attempt([{ selected: ['Retry'] }, { selected: ['Give up'] }])
   await askAfterOutage(retrying, limited({ notices: [{ code: 'RETRIED' }] }))
   assert.deepEqual(retrying.offered, ['Retry', 'Give up'])
-  assert.equal(retrying.sent.length, 1)
-  assert.match(retrying.sent[0][1].message, /the task$/)
-  assert.equal(retrying.sent[0][3].schema, retrying.schema)
+  assert.deepEqual(retrying.sent, [['send', { id: 'k1', action: 'resume' }, undefined]])
 })
 
 test('nobody is asked in a sub-agent, or about another failure', async () => {
