@@ -13,10 +13,13 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"legate/e2e/harness"
@@ -25,32 +28,40 @@ import (
 // patience bounds each wait for the page.
 const patience = time.Minute
 
-// page is a tab in a browser of its own. Its methods act as a user does, and
-// fail the test, as does any exception or broken content policy in the page.
+// page is a tab of the browser that all tests share. Its methods act as a user
+// does, and fail the test, as does any exception or broken content policy in the page.
 type page struct {
 	t   testing.TB
 	ctx context.Context
 }
 
-func open(t testing.TB, url string, options ...chromedp.ExecAllocatorOption) *page {
-	t.Helper()
-	program, err := exec.LookPath(cmp.Or(os.Getenv("LEGATE_E2E_CHROMIUM"), "chromium"))
-	if err != nil {
-		t.Fatalf("%v: install chromium, or name it in LEGATE_E2E_CHROMIUM", err)
-	}
-	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], options, []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(program), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(harness.Patience), chromedp.DisableGPU,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("force-prefers-reduced-motion", true),
-	})
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	return newTab(allocator, t, url)
+var closeBrowser = func() {}
+
+func TestMain(m *testing.M) {
+	defer func() { closeBrowser() }()
+	m.Run()
 }
 
-// newTab opens a tab in front of the browser's others.
-func newTab(browser context.Context, t testing.TB, url string) *page {
+// browser starts Chromium. Each daemon has a port of its own, so no test sees another's storage.
+var browser = sync.OnceValues(func() (context.Context, error) {
+	program, err := exec.LookPath(cmp.Or(os.Getenv("LEGATE_E2E_CHROMIUM"), "chromium"))
+	if err != nil {
+		return nil, fmt.Errorf("%w: install chromium, or name it in LEGATE_E2E_CHROMIUM", err)
+	}
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(harness.Patience), chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("force-prefers-reduced-motion", true), chromedp.Flag("hide-scrollbars", true))...)
+	ctx, closeFirstTab := chromedp.NewContext(allocator)
+	closeBrowser = func() { closeFirstTab(); stop() }
+	return ctx, chromedp.Do(ctx)
+})
+
+// open opens a tab in front of the others.
+func open(t testing.TB, url string) *page {
 	t.Helper()
-	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewWindow(false))
+	shared, err := browser()
+	check(t, err)
+	ctx, closeTab := chromedp.NewContext(shared, chromedp.WithNewWindow(false))
 	p := &page{t, ctx}
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatal(err)
@@ -157,8 +168,34 @@ func (p *page) press(keys string, options ...chromedp.KeyOption) {
 // shortcut presses a key as one event, so that the page can keep it from being typed.
 func (p *page) shortcut(key string) {
 	p.t.Helper()
-	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key, Text: key})
+	text := strings.Replace(key, "Enter", "\r", 1)
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key, Text: text})
 	check(p.t, err)
+}
+
+// holds waits until a field has exactly this value.
+func (p *page) holds(selector, value string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("%q as the value of %s", value, selector), func() bool {
+		return eval[bool](p, visible+`.some((e) => e.value === %s)`, selector, value)
+	})
+}
+
+// visit goes to another page of the dashboard.
+func (p *page) visit(hash string) {
+	p.t.Helper()
+	eval[string](p, "location.hash = %s", hash)
+}
+
+func (p *page) toFront() {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, cdppage.BringToFront, cdp.Empty{})
+	check(p.t, err)
+}
+
+// leavingAsks reports whether the browser would ask before it closed the tab.
+func (p *page) leavingAsks() bool {
+	return eval[bool](p, `!dispatchEvent(new Event('beforeunload', {cancelable: true}))`)
 }
 
 // childID returns the id in the address of a child's page.

@@ -3,7 +3,6 @@
 package dashboard_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,11 +45,13 @@ func TestStartSendForkAndStop(t *testing.T) {
 	p.see(".markdown strong", "second")
 
 	p.click("button", "Fork")
+	p.holds("dialog [name=permission]", "readonly")
 	p.fill("dialog [name=task]", "Branch off !message")
 	p.click("dialog button", "Fork")
 	p.see("h1", "Branch off")
 	p.see(".markdown", "from the shell") // the fork was told the conversation so far
 	fork := p.childID()
+	p.see(".child", "Forked from "+first.ID)
 
 	p.fill(".composer textarea", "!tool sleep 600 !sleep 10m")
 	p.click(".composer button", "Send")
@@ -99,7 +100,7 @@ func TestOverviewIsLiveAndQuestionsComeFirst(t *testing.T) {
 	p.see(".timeline .lane", "busy")
 
 	// What is half typed survives the updates that arrive meanwhile.
-	p.fill(".question input", "Post")
+	p.fill(".question textarea", "Post")
 	w.WriteFile("go", "")
 	p.see(".question", "Shall I?")
 	if title := eval[string](p, "document.title"); title != "(2) legate" {
@@ -113,50 +114,16 @@ func TestOverviewIsLiveAndQuestionsComeFirst(t *testing.T) {
 
 	// By keyboard alone: filter, move to the row, open it, and answer there.
 	w.Result("send", "--background", asker.ID, "Go on")
+	p.see(".question:focus-within", "Which port?")
+	p.press(kb.Escape)
 	p.shortcut("/")
-	p.press("asker" + kb.Tab)
+	p.press("asker" + kb.Tab + kb.Tab)
 	p.until("one row", func() bool { return len(p.texts(".row")) == 1 })
 	p.shortcut("j")
 	p.press(kb.Enter)
-	p.see(".callout.asking", "Which port?")
-	p.see(".composer button", "Answer")
-	p.shortcut("/")
-	p.press("5432" + kb.Tab + kb.Enter)
+	p.see(".child .question", "Which port?")
+	p.fill(".question textarea", "5432"+kb.Enter)
 	p.see(".markdown", "answer: 5432")
-}
-
-func TestApplyAndDiscard(t *testing.T) {
-	w := newWorld(t)
-	p := open(t, newLink(w))
-	p.see(".empty", "No children yet")
-	p.shortcut("n")
-	p.fill("dialog [name=task]", `!write README.md # Renamed\n !write new.txt <b>new</b>\n`)
-	p.click("dialog .check", "checkout of its own")
-	p.click("dialog button", "Start")
-	p.see(".file pre .removed", "-# A project")
-	p.see(".file pre .added", "+<b>new</b>")
-	p.see(".file summary", "new.txt\nnew\n+1")
-
-	w.WriteFile("README.md", "# Mine\n")
-	p.click(".changes button", "Apply")
-	p.see(".changes .problem", "README.md")
-	w.WriteFile("README.md", "# A project\n")
-	p.click(".changes button", "Apply")
-	p.see(".changes", "none to apply")
-	if got := w.ReadFile("README.md") + w.ReadFile("new.txt"); got != "# Renamed\n<b>new</b>\n" {
-		t.Errorf("Apply left %q", got)
-	}
-
-	p.fill(".composer textarea", "!write unwanted.txt no")
-	p.click(".composer button", "Send")
-	p.see(".file summary", "unwanted.txt")
-	worktree := w.Result("status", p.childID()).Worktree
-	p.click(".changes button", "Discard")
-	p.click("dialog button", "Discard")
-	p.gone(".changes")
-	if worktree == "" || w.Exists(worktree) || w.Exists("unwanted.txt") {
-		t.Errorf("Discard left the worktree %q or its file", worktree)
-	}
 }
 
 func TestMarkupStaysText(t *testing.T) {
@@ -181,38 +148,29 @@ func TestMarkupStaysText(t *testing.T) {
 	p.see(".markdown p", markup)
 	p.see(".markdown a", "image: pixel")
 	p.see(".callout.failed", markup)
-	p.see(".callout.asking", markup)
+	p.see(".question", markup)
 	p.click(".fold summary", "")
 	p.see(".thought", markup)
 	p.see(".call summary", markup)
 	inert()
 
-	p.see(".outcome a", "This answer is cut")
-	whole := eval[string](p, `fetch(document.querySelector('.outcome > a').href).then(async (r) => r.headers.get('content-type') + await r.text())`)
-	if whole != "text/plain; charset=utf-8"+strings.Repeat("x", 20000) {
-		t.Errorf("the whole answer is %q", api.Cut(whole, 200))
-	}
+	p.click(".outcome button", "This answer is cut")
+	p.see(".outcome pre", strings.Repeat("x", 20000))
 }
 
-func TestOlderChildrenAndProjects(t *testing.T) {
+func TestTheEndOfAConversationStaysInView(t *testing.T) {
 	w := newWorld(t)
-	storeChildren(t, w, 60)
-	p := open(t, newLink(w))
-	p.see(".row", "Stored task 59")
-	if rows := len(p.texts(".row")); rows != 50 {
-		t.Errorf("the page lists %d children, want the newest 50", rows)
-	}
-	p.click("button", "Show older")
-	p.see(".row", "Stored task 0")
-	p.gone(".more")
-
-	p.click(".project h2 a", "project7")
-	p.until("one project's rows", func() bool {
-		return slices.Equal(p.texts(".row .title"), []string{"Stored task 47", "Stored task 27", "Stored task 7"})
+	long := strings.Repeat(`## Part\n\nText.\n\n`, 60)
+	id := w.Result("run", "--background", "!tool wait !await "+w.Path("go")+" !say "+long+"[The end](docs/end.md)").ID
+	p := open(t, newLink(w, id))
+	p.see(".turn.running", "1 tool call")
+	w.WriteFile("go", "")
+	p.see(".markdown:not(.plain)", "The end (docs/end.md)")
+	p.until("the end above the message box", func() bool {
+		return eval[bool](p, `((end) => end > 0 && end <= document.querySelector('.composer').getBoundingClientRect().top)(
+			document.querySelector('.turn > footer').getBoundingClientRect().bottom)`)
 	})
-	check(t, os.Remove(w.Path("../project7")))
-	p.do(chromedp.Reload())
-	p.see("#banner", "project7 does not exist")
-	p.click(".crumbs a", "All projects")
-	p.gone("#banner")
+	if repeated := p.texts(".writing"); len(repeated) > 0 {
+		t.Errorf("the answer shows twice: %q", repeated)
+	}
 }

@@ -5,49 +5,23 @@ package dashboard_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/cdp"
-	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
-
-// cable is a proxy between the browser and the dashboard that can be pulled out.
-type cable struct {
-	*httptest.Server
-	out atomic.Bool
-}
-
-func newCable(t *testing.T, link string) *cable {
-	dashboard, err := url.Parse(link)
-	check(t, err)
-	forward := &httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, FlushInterval: -1}
-	c := &cable{}
-	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.out.Load() || r.Host != dashboard.Host {
-			panic(http.ErrAbortHandler)
-		}
-		forward.ServeHTTP(w, r)
-	}))
-	t.Cleanup(c.Close)
-	return c
-}
 
 func TestRecoversFromADroppedConnection(t *testing.T) {
 	w := newWorld(t)
 	id := w.Result("run", "--background", "!tool before !await "+w.Path("go")+" !tool during !say all done").ID
-	link := newLink(w, id)
-	c := newCable(t, link)
-	p := open(t, link, chromedp.ProxyServer(c.URL), chromedp.Flag("proxy-bypass-list", "<-loopback>"))
+	c := newCable(t, newLink(w, id))
+	p := open(t, c.link)
 	p.click(".fold summary", "1 tool call")
 	p.fill(".composer textarea", "!say kept")
 
-	c.out.Store(true)
+	c.set(drop)
 	c.CloseClientConnections()
 	p.see("#banner", "trying again")
 	p.click(".composer button", "Send")
@@ -55,8 +29,9 @@ func TestRecoversFromADroppedConnection(t *testing.T) {
 	w.WriteFile("go", "")
 	w.Done("wait", id)
 
-	c.out.Store(false)
+	c.mend()
 	p.gone("#banner")
+	p.gone(".problem")
 	p.see(".markdown", "all done")
 	p.see(".call", "during")
 	if calls := p.texts(".call summary span"); !slices.Equal(calls, []string{"before", "during"}) {
@@ -95,15 +70,15 @@ func TestOnlyTheLinkSignsIn(t *testing.T) {
 	p.see("#banner", "not signed in")
 	p.do(chromedp.Navigate(link))
 	p.see(".row", "a private task")
-	if shown := eval[string](p, "location.href + document.cookie"); shown != address+"/" {
-		t.Errorf("the address and the cookies that scripts can read are %q", shown)
+	if shown := eval[string](p, "location.href"); shown != address+"/" {
+		t.Errorf("the address is %q", shown)
 	}
 	for target, want := range map[string]int{link: http.StatusForbidden, address + "/v1/children": http.StatusUnauthorized} {
-		reply, err := http.Get(target)
+		reply, err := http.Post(target, "", nil)
 		check(t, err)
 		check(t, reply.Body.Close())
 		if reply.StatusCode != want {
-			t.Errorf("without the cookie, %s gave %s", target, reply.Status)
+			t.Errorf("without the key, %s gave %s", target, reply.Status)
 		}
 	}
 
@@ -111,6 +86,61 @@ func TestOnlyTheLinkSignsIn(t *testing.T) {
 	p.see(".empty", `no child "nobody"`)
 	p.click("nav a", "Agents")
 	p.see(".agent", "fake")
+
+	// A dev server on another port gets nothing from the browser.
+	sent := make(chan string, 10)
+	devServer := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("Cookie") }))
+	defer devServer.Close()
+	p.do(chromedp.Navigate(devServer.URL))
+	if got := <-sent + eval[string](p, "Object.keys(localStorage).join() + Object.keys(sessionStorage).join()"); got != "" {
+		t.Errorf("another port got %q", got)
+	}
+}
+
+func TestEachTabActsAsTheShellOfItsLink(t *testing.T) {
+	w := newWorld(t)
+	w.Setenv("WHO", "first")
+	first := open(t, newLink(w))
+	first.see("#connection", "Live")
+	w.Setenv("WHO", "second")
+	open(t, newLink(w)).see("#connection", "Live")
+	first.toFront()
+	first.click("#new-task", "")
+	first.press("!env WHO")
+	first.click("dialog button", "Start")
+	first.see(".markdown", "first")
+}
+
+func TestLiveIsTrue(t *testing.T) {
+	w := newWorld(t)
+	id := w.Result("run", "--background", "!tool work !await "+w.Path("go")+" !say all done").ID
+	c := newCable(t, newLink(w, id))
+	p := open(t, c.link)
+	p.see(".turn.running", "1 tool call")
+
+	// The turn ends while the page cannot read it.
+	var refused atomic.Int32
+	c.on("GET", "/turns", func(http.ResponseWriter, *http.Request, http.Handler) {
+		refused.Add(1)
+		panic(http.ErrAbortHandler)
+	})
+	w.WriteFile("go", "")
+	w.Done("wait", id)
+	p.until("a refresh to fail", func() bool { return refused.Load() > 0 })
+	c.mend()
+	p.see(".turn.done", "all done")
+
+	c.stalled.Store(true)
+	c.set(stall)
+	p.fill(".composer textarea", "!say kept")
+	p.click(".composer button", "Send")
+	p.see("#connection", "Offline")
+	p.see(".composer .problem", "does not answer")
+	p.holds(".composer textarea", "!say kept")
+	c.stalled.Store(false)
+	c.mend()
+	c.CloseClientConnections()
+	p.see("#connection", "Live")
 }
 
 // A browser opens six connections to a server, and a child's page holds two.
@@ -121,12 +151,11 @@ func TestManyTabs(t *testing.T) {
 	first.see(".fold", "1 tool call")
 	last := first
 	for range 4 {
-		last = newTab(first.ctx, t, eval[string](first, "location.href"))
+		last = open(t, eval[string](first, "location.href"))
 		last.see(".fold", "1 tool call")
 	}
 	last.click("button", "Stop")
 	last.see(".turn.stopped", "Stopped")
-	_, err := chromedp.Call(first.ctx, cdppage.BringToFront, cdp.Empty{})
-	check(t, err)
+	first.toFront()
 	first.see(".turn.stopped", "Stopped")
 }

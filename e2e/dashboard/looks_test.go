@@ -25,7 +25,7 @@ func TestEveryPageFitsAndFollowsTheTheme(t *testing.T) {
 	finished := stageWork(t, w)
 	link := newLink(w)
 	address, _, _ := strings.Cut(link, "open?")
-	p := open(t, link, chromedp.Flag("hide-scrollbars", true))
+	p := open(t, link)
 	p.see(".tree .tree .row.running", "npm")
 
 	for _, view := range []struct{ name, hash, selector, text string }{
@@ -44,7 +44,7 @@ func TestEveryPageFitsAndFollowsTheTheme(t *testing.T) {
 		for _, look := range []struct {
 			name, scheme string
 			width        int64
-		}{{"light", "light", 1280}, {"dark", "dark", 1280}, {"narrow", "light", 380}} {
+		}{{"light", "light", 1280}, {"dark", "dark", 1280}, {"narrow", "light", 380}, {"narrow-dark", "dark", 380}} {
 			p.do(chromedp.EmulateViewport(look.width, 890, chromedp.EmulateScale(1.5)))
 			_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},

@@ -4,11 +4,10 @@ package dashboard_test
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"legate/internal/api"
+	"github.com/chromedp/chromedp/kb"
 )
 
 func contains(t *testing.T, text string, parts ...string) {
@@ -22,96 +21,98 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestEditRoles(t *testing.T) {
 	w := newWorld(t)
-	const original = "---\n# Agreed with the team.\ndescription: Audits licences\nmax_tokens: 5000 # a hard cap\n---\nYou audit.\n"
-	file := w.WriteFile(filepath.Join(w.Paths.Config, "roles", "auditor.md"), original)
+	const original = "---\r\n# Agreed with the team.\r\ndescription: Audits licences: all\r\ntools:\r\n    - Bash(git diff:*) # only diffs\r\ncolor: blue\r\n---\r\nYou audit.\r\n"
+	const broken = "---\npermission: read-onyl\n---\nMine.\n"
+	roles := filepath.Join(w.Paths.Config, "roles")
+	file, skipped := w.WriteFile(filepath.Join(roles, "auditor.md"), original), w.WriteFile(filepath.Join(roles, "mine.md"), broken)
 	w.WriteFile(filepath.Join(w.Paths.Config, "skills", "spdx", "SKILL.md"), "---\nname: spdx\ndescription: Reads SPDX tags\n---\nLook at line one.\n")
 	w.WriteFile(".claude/agents/local.md", "---\nname: local\ndescription: The project's own\n---\nYou are local.\n")
+	w.Config("roles: {auditor: {permission: full}}")
 	p := open(t, newLink(w)+"#/roles")
 
 	p.fill("[type=search]", "licences")
 	p.until("one result", func() bool { return len(p.texts(".results .row")) == 1 })
 	p.click(".results .row", "auditor")
 	p.see(".preview pre", "You audit.")
+	p.see(".overridden", "overrides it with: full")
 	p.fill("[name=persona]", "You audit with care.")
-	p.fill("[name=tools]", "read, grep")
-	p.fill("[name=skills_inline]", "spdx, absent")
+	p.fill("[name=tools]", "Bash(git diff:*), glob")
+	p.fill("[name=skills_inline]", "spdx absent")
 	p.see(".preview pre", "Look at line one.")
 	p.see(".preview .callout", `no skill "absent"`)
 	p.click("button", "Save")
-	p.see(".toast", "auditor.md")
-	contains(t, w.ReadFile(file), "# Agreed with the team.", "max_tokens: 5000 # a hard cap", "You audit with care.")
-	var role api.Role
-	if w.JSON(&role, "roles", "auditor"); !slices.Equal(role.Tools, []string{"read", "grep"}) {
-		t.Errorf("the saved role is %+v", role)
+	p.holds("[name=skills_inline]", "spdx, absent")
+	want := strings.NewReplacer("diffs\r\n", "diffs\r\n    - glob\r\n", "blue\r\n", "blue\r\nskills_inline: [spdx, absent]\r\n", "audit.", "audit with care.").Replace(original)
+	if got := w.ReadFile(file); got != want {
+		t.Errorf("the file is now %q, want %q", got, want)
 	}
 
-	// An edit made elsewhere meanwhile is not overwritten.
-	p.see(".editor [name=permission]", "")
-	p.until("the saved role", func() bool {
-		return eval[string](p, `document.querySelector('[name=permission]')?.value ?? ''`) == "readonly"
-	})
+	// An edit made elsewhere meanwhile is not overwritten unseen, and what was typed stays.
+	p.fill("[name=persona]", "Typed.")
 	w.WriteFile(file, original)
 	p.click("button", "Save")
-	p.see(".editor .problem", "has changed")
+	p.see(".editor .problem", `has changed to "You audit."`)
+	p.click("a", "New role")
+	p.see(".editor h2", "New role")
+	p.click(".results .row", "auditor")
+	p.see(".restored", "persona became “You audit.”")
+	p.holds("[name=persona]", "Typed.")
+	p.click(".restored button", "Clear")
 
 	p.click("a", "New role")
 	p.see(".editor h2", "New role")
-	p.fill("[name=name]", "Auditor")
+	p.see(".skipped", "mine.md:2")
 	p.fill("[name=persona]", "You rhyme.")
+	p.see("[name=agent]", "fake")
 	p.fill("[name=agent]", "fake")
-	p.click("button", "Save")
-	p.see(".editor .problem", "exists")
-	p.fill("[name=name]", "poet")
+	p.fill("[name=tools]", "none")
+	for _, refused := range [][2]string{{"Auditor", "exists already"}, {"mine", "mine.md:2"}, {"poet", "without tools"}} {
+		p.fill("[name=name]", refused[0])
+		p.click("button", "Save")
+		p.see(".editor .problem", refused[1])
+	}
+	p.fill("[name=tools]", kb.Backspace)
 	p.click("button", "Save")
 	p.see(".editor h2", "poet")
 	contains(t, w.Done("run", "--role", "poet", "!settings").Text, "You rhyme.")
-	if w.ReadFile(file) != original {
-		t.Errorf("a refused save changed the file:\n%s", w.ReadFile(file))
+	p.click(".editor button", "Delete")
+	p.click("dialog button", "Delete")
+	p.see(".editor h2", "New role")
+	if w.ReadFile(file) != original || w.ReadFile(skipped) != broken || w.Exists(filepath.Join(roles, "poet.md")) || p.leavingAsks() {
+		t.Error("a refused save changed a file, Delete left one, or a draft was left")
 	}
 
 	// A copy of a project's role would be hidden by it.
-	p.fill("[type=search]", "local")
-	p.click(".results .row", "local")
-	p.see(".editor h2", "local")
+	p.visit("#/roles/local")
+	p.see(".editor .callout", "local.md")
 	p.click("button", "Save")
 	p.see(".editor .problem", "local.md")
 }
 
-// leavingAsks reports whether the browser would ask before it closed or reloaded the page.
-func leavingAsks(p *page) bool {
-	return eval[bool](p, `!dispatchEvent(new Event('beforeunload', {cancelable: true}))`)
-}
-
 func TestEditOrchestrator(t *testing.T) {
 	w := newWorld(t)
-	w.WriteFile(w.Paths.File(), "# My settings.\norchestrator:\n  name: Lead # short\n  tools_add: [write]\n")
+	const original = "# My settings.\norchestrator:\n    name: Lead   # short\n    tools_add:\n        - write # rarely\n\n    compact_at: 90000 # measured\n    # skills: [tdd]\n"
+	w.WriteFile(w.Paths.File(), original)
 	p := open(t, newLink(w)+"#/orchestrator")
 	p.see(".preview pre", "You are Lead")
 	p.fill("[name=name]", "Chief")
-	p.fill("[name=tools_remove]", "bash, job_*")
-	p.fill("[name=persona_extra]", "Be brief.")
-	p.see(".preview pre", "Be brief.")
+	p.fill("[name=tools_add]", "write, job_*")
+	p.fill("[name=compact_at]", "1e30")
+	p.see(".preview .problem", "not a whole number")
+	p.fill("[name=compact_at]", kb.Backspace)
+	p.see(".preview pre", "You are Chief")
 
-	// Edits are not left behind unasked, and saved ones need no asking.
 	p.click(".bar a", "Agents")
-	p.click("dialog button", "Cancel")
-	p.gone("dialog")
-	if hash := eval[string](p, "location.hash"); hash != "#/orchestrator" || !leavingAsks(p) {
-		t.Errorf("the page is at %s, or would close without a question", hash)
+	p.see("h1", "Agents")
+	if !p.leavingAsks() {
+		t.Error("the tab would close with unsaved edits")
 	}
+	p.visit("#/orchestrator")
+	p.holds("[name=name]", "Chief")
 	p.click("button", "Save")
 	p.see(".toast", "config.yaml")
-	if p.gone("form[aria-busy]"); leavingAsks(p) {
-		t.Error("the page would not close after a save")
-	}
-	p.fill("[name=name]", "Unwanted")
-	p.click(".bar a", "Agents")
-	p.click("dialog button", "Leave")
-	p.see("h1", "Agents")
-
-	saved := w.ReadFile(w.Paths.File())
-	contains(t, saved, "# My settings.", "name: Chief # short", "tools_add: [write]", "job_*", "Be brief.")
-	if strings.Contains(saved, "compact_at") || strings.Contains(saved, "skills") {
-		t.Errorf("settings that were not changed were written:\n%s", saved)
+	want := strings.NewReplacer("Lead", "Chief", "rarely\n", "rarely\n        - job_*\n", "compact_at: 90000 ", "").Replace(original)
+	if got := w.ReadFile(w.Paths.File()); got != want || p.leavingAsks() {
+		t.Errorf("config.yaml is now:\n%s", got)
 	}
 }

@@ -35,6 +35,9 @@ func TestPlaceATaskOnAWorker(t *testing.T) {
 	p.see(".card header .tag", "gpu")
 	p.picture("worker-agents")
 
+	caller.Result("run", "--background", "--on", "gpu", "!await "+caller.Path("never"))
+	p.see(".card header", "1 of 4 slots busy")
+
 	p.click("#new-task", "")
 	p.fill("dialog [name=task]", "Build it elsewhere")
 	p.fill("dialog [name=on]", "b")

@@ -15,6 +15,7 @@ import (
 
 // newWorld has the fake agent as its default, under the name "fake".
 func newWorld(t testing.TB) *harness.World {
+	harness.Binary(t) // Scripts find it on the PATH.
 	w := harness.New(t, nil)
 	w.Config(fmt.Sprintf("default_agent: fake\nagents: {fake: %s}", fakeAgent(t)))
 	return w
@@ -44,7 +45,7 @@ func storeChildren(t testing.TB, w *harness.World, count int) {
 		}
 		check(t, os.MkdirAll(result.Project, 0o700))
 		child := store.Child{ID: result.ID, Grant: store.Grant{Project: result.Project}, ChildState: store.ChildState{Bindings: []store.Binding{{}}}}
-		check(t, db.Create(&child, api.Turn{Message: result.Title, Result: result}))
+		check(t, db.AddChild(&child, store.NewTurn{Turn: api.Turn{Message: result.Title, Result: result}}))
 		check(t, db.EndTurn(&child, store.Ending{Result: result}))
 	}
 	check(t, db.Close())

@@ -1,181 +1,158 @@
 package catalog
 
 import (
-	"encoding/json"
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
 	"strings"
+	"sync"
 	"unicode"
-
-	"go.yaml.in/yaml/v4"
 
 	"legate/internal/api"
 	"legate/internal/catalog/format"
-	"legate/internal/config"
-	"legate/internal/config/document"
 	"legate/internal/files"
 )
 
-// SaveRole makes the role one of the user's own, in roles/ beside config.yaml,
-// where it hides a pack's or a built-in role of that name. A file that exists
-// keeps its comments and its other keys. Settings that config.yaml overrides are
-// changed there too, so that what was saved is what applies.
-func (c *Catalog) SaveRole(role api.Role) error {
-	if !validName(role.Name) {
-		return api.Errorf(api.InvalidInput, "%q cannot name a role: use up to 64 letters, digits, - and _", api.Line(role.Name, 80))
-	}
-	cfg, err := config.Load(c.paths, "")
+// RoleEdit is an edit of a RoleForm.
+type RoleEdit struct {
+	// Role is the name that the form was asked for, and Source the file that it came from.
+	Role   string `json:"role"`
+	Source string `json:"source"`
+	FormEdit
+}
+
+// saving keeps two saves from each reading a file before the other has written it.
+var saving sync.Mutex
+
+// SaveRole splices the edit into the user's own file. Any other role, or one
+// that is given another name, is copied to a new file in the user's folder. It
+// returns the role as it then applies here.
+func (v *View) SaveRole(edit RoleEdit) (api.Role, error) {
+	saving.Lock()
+	defer saving.Unlock()
+	form, err := v.RoleForm(edit.Role)
 	if err != nil {
-		return err
+		return api.Role{}, err
 	}
-	key, override := role.Name, config.Role{}
-	for k, o := range cfg.Roles {
-		if keyOf(k) == keyOf(role.Name) || keyOf(o.Name) == keyOf(role.Name) && validName(k) {
-			key, override = k, o
+	if form.Source != edit.Source {
+		return api.Role{}, api.Errorf(api.Conflict, "nothing was saved: %s", cmp.Or(form.Obstacle, "the role now comes from "+cmp.Or(form.Source, form.Level)+": reload the page"))
+	}
+	if err := edit.Check(form.Fields, cmp.Or(form.Source, "the role")); err != nil {
+		return api.Role{}, err
+	}
+	file, name := v.destination(form, edit.Changes)
+	if file.Path != form.file.Path {
+		if err := v.checkFree(name, keyOf(name) == keyOf(form.Fields["name"])); err != nil {
+			return api.Role{}, err
 		}
 	}
-	role.Name = key
-	own := ownPlaces(c.paths.Config, place{level: levelUser, label: "legate"})[0]
-	path, old := filepath.Join(own.path, role.Name+".md"), api.Role{}
-	if m, _ := (query{key: keyOf(role.Name)}).among([]*listing{c.folder(own).snapshot().listing("")}); m.entry != nil && !strings.HasSuffix(m.path, ".toml") {
-		path, old = m.path, m.Role
-		old.Name, old.Description = m.Name, m.Description
-	}
-	data, err := render(path, old, role)
+	data, role, err := v.edited(file, form, edit.Changes)
 	if err != nil {
+		return role, err
+	}
+	if _, typed := edit.Changes["tools"]; typed && role.Tools != nil && len(role.Tools) == 0 {
+		return role, api.Errorf(api.InvalidInput, "nothing was saved: a role cannot run without tools, and these name none. Choose from %s, or leave the field empty for all",
+			strings.Join(api.StandardTools, ", "))
+	}
+	if string(data) == string(file.Data) && file.Path == form.file.Path {
+		return role, nil
+	}
+	return role, files.Write(file.Path, data)
+}
+
+// PreviewRole returns the role that would apply here after the edit.
+func (v *View) PreviewRole(edit RoleEdit) (api.Role, error) {
+	form, err := v.RoleForm(edit.Role)
+	if err != nil {
+		return api.Role{}, err
+	}
+	changes := format.Fields{}
+	maps.Copy(changes, edit.Changes)
+	if cmp.Or(changes["name"], form.Fields["name"]) == "" {
+		changes["name"] = "unnamed"
+	}
+	file, _ := v.destination(form, changes)
+	_, role, err := v.edited(file, form, changes)
+	return role, err
+}
+
+// DeleteRole removes the user's own file for the role, if it still has the hash.
+func (v *View) DeleteRole(name, hash string) error {
+	saving.Lock()
+	defer saving.Unlock()
+	switch form, err := v.RoleForm(name); {
+	case err != nil:
 		return err
+	case !form.Own:
+		return api.Errorf(api.InvalidInput, "the role %s is not a file in your roles folder: set `disabled: true` for it under `roles` in config.yaml", api.Line(name, 100))
+	case form.Hash != hash:
+		return api.Errorf(api.Conflict, "nothing was deleted: %s has changed since this page read it", form.Source)
+	default:
+		return os.Remove(form.Source)
 	}
-	if items, err := format.OwnRole(format.File{Path: path, Data: data}); err != nil {
-		return api.Errorf(api.InvalidInput, "the role was not saved: %v", err)
-	} else if len(items) == 0 || len(data) > maxFile {
-		return api.Errorf(api.InvalidInput, "the role was not saved: %s would be disabled, a README or larger than 1 MB", path)
+}
+
+// destination returns the form's file under the path where it is to be saved, and the role's name.
+func (v *View) destination(form RoleForm, changes format.Fields) (format.File, string) {
+	file, name := form.file, form.Fields["name"]
+	if typed, changed := changes["name"]; changed {
+		name = strings.TrimSpace(typed)
 	}
-	if err := files.Write(path, data); err != nil {
-		return err
+	if !form.Own || keyOf(name) != keyOf(form.Fields["name"]) {
+		file.Path = filepath.Join(v.ownRoles().path, strings.ReplaceAll(name, " ", "-")+cmp.Or(filepath.Ext(file.Path), ".md"))
 	}
-	return c.updateOverride(key, override, role)
+	return file, name
+}
+
+// edited returns the file's new content, and the role that it gives under the config.
+func (v *View) edited(file format.File, form RoleForm, changes format.Fields) ([]byte, api.Role, error) {
+	data, err := format.EditFields(file, changes)
+	var items []format.Item
+	if err == nil {
+		items, err = format.OwnRole(format.File{Path: file.Path, Data: data})
+	}
+	switch {
+	case err != nil:
+		return nil, api.Role{}, api.Errorf(api.InvalidInput, "the role cannot be saved: %s", describe(cmp.Or(form.file.Path, filepath.Base(file.Path)), err))
+	case len(items) == 0 || len(data) > maxFile:
+		return nil, api.Role{}, api.Errorf(api.InvalidInput, "the role cannot be saved: %s would be a README, or larger than 1 MB", file.Path)
+	}
+	own := v.ownRoles()
+	role, enabled := v.role(match{entry: newEntry(&own, items[0], filepath.Base(file.Path)), name: items[0].Name})
+	if !enabled {
+		return nil, role, api.Errorf(api.InvalidInput, "the role cannot be saved: the name %s is disabled in %s", items[0].Name, v.catalog.paths.File())
+	}
+	return data, role, nil
+}
+
+// checkFree refuses a name under which a new file would replace another, or be
+// hidden. Only a copy of a role may take that role's place.
+func (v *View) checkFree(name string, isCopy bool) error {
+	if !validName(strings.ReplaceAll(name, " ", "-")) {
+		return api.Errorf(api.InvalidInput, "%q cannot name a role: use up to 64 letters, digits, - and _", api.Line(name, 80))
+	}
+	for _, f := range v.catalog.folder(v.ownRoles()).snapshot().listing("").byKey[keyOf(name)] {
+		if f.problem != "" {
+			return api.Errorf(api.Conflict, "you have a file for %s that cannot be read: %s. Mend it, or choose another name", name, f.problem)
+		}
+		if !isCopy || !strings.EqualFold(filepath.Ext(f.path), ".toml") {
+			return api.Errorf(api.Conflict, "your file %s exists already: edit that role, or choose another name", f.path)
+		}
+	}
+	switch taken, err := v.Role(name); {
+	case err != nil:
+		return nil
+	case !isCopy:
+		return api.Errorf(api.Conflict, "the role %s exists already: open it to edit it, or choose another name", taken.Name)
+	case taken.Level == levelProject:
+		return api.Errorf(api.Conflict, "the project's role would hide your copy: edit %s, or choose another name", taken.Source)
+	}
+	return nil
 }
 
 func validName(name string) bool {
 	return name != "" && len(name) <= 64 && !strings.ContainsAny(name[:1], ".-") && !strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 	})
-}
-
-// setting is one key of a role file. Its value is nil where the key is best left out.
-type setting struct {
-	key   string
-	value any
-	// synonym is another product's key for the same thing.
-	synonym string
-}
-
-func settings(role api.Role) []setting {
-	var tools, delegate any
-	if role.Tools != nil {
-		tools = role.Tools
-	}
-	if !role.Delegate {
-		delegate = false
-	}
-	return []setting{
-		{"name", role.Name, ""},
-		{"description", unlessZero(role.Description), ""},
-		{"agent", unlessZero(role.Agent), "provider"},
-		{"model", unlessZero(role.Model), ""},
-		{"effort", unlessZero(role.Effort), ""},
-		{"permission", unlessZero(string(role.Permission)), "permissionMode"},
-		{"tools", tools, "allowed-tools"},
-		{"denied_tools", unlessEmpty(role.DeniedTools), "disallowedTools"},
-		{"skills", unlessEmpty(role.Skills), ""},
-		{"skills_inline", unlessEmpty(role.SkillsInline), ""},
-		{"delegate", delegate, "allowDelegation"},
-		{"fallback", unlessEmpty(role.Fallback), ""},
-		{"max_tokens", unlessZero(role.MaxTokens), ""},
-		{"on", unlessZero(role.On), ""},
-		{"needs_search", unlessZero(role.NeedsSearch), ""},
-	}
-}
-
-func unlessZero[T comparable](value T) any {
-	if value == *new(T) {
-		return nil
-	}
-	return value
-}
-
-func unlessEmpty(list []string) any {
-	if len(list) == 0 {
-		return nil
-	}
-	return list
-}
-
-// render returns the file at path as it is with the role in place of the old one.
-func render(path string, old, role api.Role) ([]byte, error) {
-	existing, _ := os.ReadFile(path)
-	if strings.EqualFold(filepath.Ext(path), ".json") {
-		return renderJSON(document.Text(existing), role)
-	}
-	head, _, _ := format.Split(document.Text(existing))
-	// Frontmatter that only the lenient reader understands is written anew, as
-	// is OpenCode's, whose maps both allow and deny tools.
-	if node, err := document.Parse(head); err != nil || len(node.Content) == 0 || hasToolMap(node) {
-		head, old = "", api.Role{Delegate: true}
-	}
-	var changes []document.Change
-	before := settings(old)
-	for i, s := range settings(role) {
-		if reflect.DeepEqual(s.value, before[i].value) {
-			continue
-		}
-		changes = append(changes, document.Change{Keys: []string{s.key}, Value: s.value})
-		if s.synonym != "" {
-			changes = append(changes, document.Change{Keys: []string{s.synonym}})
-		}
-	}
-	head, err := document.Edit(strings.TrimLeft(head, "\n"), changes...)
-	return []byte("---\n" + head + "---\n" + strings.TrimSpace(role.Persona) + "\n"), err
-}
-
-// renderJSON keeps the keys that are not legate's, if the text is plain JSON.
-func renderJSON(existing string, role api.Role) ([]byte, error) {
-	object := map[string]any{}
-	_ = json.Unmarshal([]byte(existing), &object)
-	for _, s := range append(settings(role), setting{"persona", role.Persona, "instructions"}) {
-		spellings := []string{document.Fold(s.key), document.Fold(s.synonym)}
-		maps.DeleteFunc(object, func(key string, _ any) bool { return slices.Contains(spellings, document.Fold(key)) })
-		if s.value != nil {
-			object[s.key] = s.value
-		}
-	}
-	data, err := json.MarshalIndent(object, "", "  ")
-	return append(data, '\n'), err
-}
-
-func hasToolMap(head *yaml.Node) bool {
-	return slices.ContainsFunc([]*yaml.Node{document.Get(head, "permission"), document.Get(head, "tools")}, func(node *yaml.Node) bool {
-		return node != nil && node.Kind == yaml.MappingNode
-	})
-}
-
-// updateOverride gives each key that the config's override sets the role's value.
-func (c *Catalog) updateOverride(key string, override config.Role, role api.Role) error {
-	var set yaml.Node
-	if err := set.Encode(override); err != nil {
-		return err
-	}
-	var changes []config.Change
-	for _, s := range slices.Concat(settings(role)[1:], []setting{{key: "persona", value: unlessZero(role.Persona)}}) {
-		if document.Get(&set, s.key) != nil || s.key == "tools" && override.Tools != nil {
-			changes = append(changes, config.Change{Keys: []string{"roles", key, s.key}, Value: s.value})
-		}
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	return config.Edit(c.paths, changes...)
 }

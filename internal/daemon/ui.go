@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"legate/internal/api"
+	"legate/internal/catalog"
 	"legate/internal/web"
 )
 
@@ -23,13 +24,16 @@ func (s *server) uiRoutes() map[string]http.HandlerFunc {
 
 		"GET /v1/ui/session":                         handle(s.session),
 		"POST /v1/ui/markdown":                       handle(markdown),
+		"GET /v1/ui/children/{id}/descendants":       handle(s.descendants),
 		"GET /v1/ui/children/{id}/turns/{turn}/text": s.wholeAnswer,
-		"POST /v1/ui/roles":                          handle(s.createRole),
-		"PUT /v1/ui/roles":                           handle(s.updateRole),
-		"POST /v1/ui/roles/preview":                  handle(s.previewRole),
+		"POST /v1/ui/roles/form":                     withView(s, roleForm),
+		"POST /v1/ui/roles/preview":                  withView(s, previewRole),
+		"PUT /v1/ui/roles":                           withView(s, (*catalog.View).SaveRole),
+		"DELETE /v1/ui/roles":                        withView(s, deleteRole),
+		"GET /v1/ui/roles/problems":                  withView(s, catalogProblems),
 		"GET /v1/ui/orchestrator":                    handle(s.orchestrator),
 		"PUT /v1/ui/orchestrator":                    handle(s.saveOrchestrator),
-		"POST /v1/ui/orchestrator/preview":           handle(s.previewOrchestrator),
+		"POST /v1/ui/orchestrator/preview":           withView(s, previewOrchestrator),
 	}
 }
 
@@ -92,6 +96,19 @@ type (
 func markdown(_ *http.Request, _ identity, request markdownRequest) (markdownReply, error) {
 	html, err := web.Markdown(request.Text)
 	return markdownReply{HTML: html}, err
+}
+
+// maxDescendants bounds the tree on a child's page.
+const maxDescendants = 800
+
+// descendants lists a child's subtree, which is what that child sees.
+func (s *server) descendants(r *http.Request, who identity, _ none) ([]api.Result, error) {
+	child, err := s.engine.Child(who.Caller, api.TurnRef{ID: r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	status, err := s.engine.Status(api.Caller{Child: child.ID}, api.StatusRequest{Limit: maxDescendants})
+	return status.Children, err
 }
 
 // wholeAnswer serves a turn's answer uncut, as plain text whatever it holds.

@@ -1,10 +1,9 @@
 package daemon_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,28 +14,27 @@ import (
 
 // browser makes the page's requests, once it has opened a link.
 type browser struct {
-	t      *testing.T
-	client *http.Client
-	landed *url.URL
+	t            *testing.T
+	client       *http.Client
+	address, key string
 }
 
 func (s *served) browse(t *testing.T, caller api.Caller) browser {
 	var link api.Link
 	must(t, s.As(caller).Call(t.Context(), "POST", "/v1/ui", api.Environment{Env: s.env}, &link))
-	jar, err := cookiejar.New(nil)
+	client := &http.Client{Transport: &http.Transport{}}
+	spent, err := client.Post(link.URL, "", nil)
 	must(t, err)
-	client := &http.Client{Jar: jar, Transport: &http.Transport{}}
-	page, err := client.Get(link.URL)
-	must(t, err)
-	must(t, page.Body.Close())
-	return browser{t, client, page.Request.URL}
+	key, err := io.ReadAll(spent.Body)
+	must(t, errors.Join(err, spent.Body.Close()))
+	return browser{t, client, "http://" + spent.Request.URL.Host, string(key)}
 }
 
 func (b browser) expect(method, path, body, want string) {
 	b.t.Helper()
-	request, err := http.NewRequest(method, "http://"+b.landed.Host+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, b.address+path, strings.NewReader(body))
 	must(b.t, err)
-	request.Header.Set("Legate-Page-Key", b.landed.Query().Get("key"))
+	request.Header.Set("Legate-Page-Key", b.key)
 	response, err := b.client.Do(request)
 	must(b.t, err)
 	defer func() { _ = response.Body.Close() }()
@@ -62,24 +60,13 @@ func TestPageActsAsWhoeverMadeItsLink(t *testing.T) {
 
 func TestOrchestratorFormKeepsWhatItDidNotEdit(t *testing.T) {
 	s := serve(t)
-	must(t, os.WriteFile(s.paths.File(), []byte("orchestrator:\n  name: Edited elsewhere\n  skills: [a]\n  compact_at: 9000\n"), 0o600))
+	must(t, os.WriteFile(s.paths.File(), []byte("orchestrator:\n    name: Edited elsewhere\n    skills: [a] # few\n    compact_at: 9000\n"), 0o600))
 	page := s.browse(t, api.Caller{})
-	page.expect("PUT", "/v1/ui/orchestrator",
-		`{"before": {"name": "Lead", "skills": ["a"], "compact_at": 9000}, "after": {"name": "Lead", "skills": [], "compact_at": 50000}}`, "{}")
-	if saved, _ := os.ReadFile(s.paths.File()); string(saved) != "orchestrator:\n  name: Edited elsewhere\n  compact_at: 50000\n" {
+	const before = `{"before": {"name": "Lead", "skills": "a", "compact_at": "9000"}, "changes": `
+	page.expect("PUT", "/v1/ui/orchestrator", before+`{"skills": "", "compact_at": "50000"}}`, "{}")
+	page.expect("PUT", "/v1/ui/orchestrator", before+`{"name": "Mine", "tools_add": "bash"}}`, `name has changed to \"Edited elsewhere\"`)
+	page.expect("PUT", "/v1/ui/orchestrator", before+`{"compact_at": "1e30"}}`, `compact_at: \"1e30\" is not a whole number`)
+	if saved, _ := os.ReadFile(s.paths.File()); string(saved) != "orchestrator:\n    name: Edited elsewhere\n    # few\n    compact_at: 50000\n" {
 		t.Errorf("config.yaml is now:\n%s", saved)
 	}
-}
-
-func TestRoleFormSavesOnlyWhatItCan(t *testing.T) {
-	s := serve(t)
-	page := s.browse(t, api.Caller{})
-	page.expect("POST", "/v1/ui/roles", `{"name": "../outside"}`, "cannot name a role")
-	page.expect("POST", "/v1/ui/roles", `{"name": "Explore"}`, "exists already")
-	page.expect("PUT", "/v1/ui/roles", `{"name": "explore", "hash": "stale"}`, "has changed")
-	page.expect("PUT", "/v1/ui/roles", `{"name": "absent"}`, "ROLE_NOT_FOUND")
-	if entries, _ := os.ReadDir(filepath.Join(s.paths.Config, "roles")); len(entries) > 0 {
-		t.Errorf("the refusals left %v", entries)
-	}
-	page.expect("POST", "/v1/ui/roles", `{"name": " poet ", "persona": "You rhyme."}`, `poet.md"`)
 }

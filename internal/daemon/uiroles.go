@@ -1,119 +1,151 @@
 package daemon
 
 import (
+	"cmp"
+	"errors"
+	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"legate/internal/api"
+	"legate/internal/catalog"
 	"legate/internal/catalog/format"
 	"legate/internal/config"
+	"legate/internal/config/document"
 )
 
-// createRole refuses a name that is taken, where saving would replace or hide that role.
-func (s *server) createRole(r *http.Request, who identity, role api.Role) (api.Role, error) {
-	view, err := s.view(who)
-	if err != nil {
-		return role, err
-	}
-	role.Name = strings.TrimSpace(role.Name)
-	if taken, err := view.Role(role.Name); err == nil {
-		return role, api.Errorf(api.Conflict, "the role %s exists already: open it to edit it, or choose another name", taken.Name)
-	}
-	return s.saveRole(r, who, role)
+// withView adapts a function of the caller's catalog to a route.
+func withView[In, Out any](s *server, serve func(*catalog.View, In) (Out, error)) http.HandlerFunc {
+	return handle(func(_ *http.Request, who identity, body In) (out Out, err error) {
+		view, err := s.view(who)
+		if err != nil {
+			return out, err
+		}
+		return serve(view, body)
+	})
 }
 
-// updateRole saves a role that still has the hash with which the page read it.
-func (s *server) updateRole(r *http.Request, who identity, role api.Role) (api.Role, error) {
-	r.SetPathValue("name", role.Name)
-	switch current, err := s.role(r, who, none{}); {
-	case err != nil:
-		return role, err
-	case current.Level == "project":
-		return role, api.Errorf(api.InvalidInput, "the project's role would hide your copy: edit %s, or save under another name", current.Source)
-	case current.Hash != role.Hash:
-		return role, api.Errorf(api.Conflict, "the role %s has changed since this page read it: reload the page, or save under another name", role.Name)
-	}
-	return s.saveRole(r, who, role)
+type roleRef struct {
+	Name string `json:"name"`
+	Hash string `json:"hash"`
 }
 
-// saveRole returns the role as a new view finds it, since an older one may not see the change.
-func (s *server) saveRole(r *http.Request, who identity, role api.Role) (api.Role, error) {
-	if err := s.catalog.SaveRole(role); err != nil {
-		return role, err
-	}
-	r.SetPathValue("name", role.Name)
-	return s.role(r, who, none{})
+func roleForm(view *catalog.View, role roleRef) (catalog.RoleForm, error) {
+	return view.RoleForm(role.Name)
+}
+
+func deleteRole(view *catalog.View, role roleRef) (none, error) {
+	return none{}, view.DeleteRole(role.Name, role.Hash)
+}
+
+func catalogProblems(view *catalog.View, _ none) ([]string, error) {
+	return append([]string{}, view.Problems()...), nil
 }
 
 // promptPreview is what settings that are not saved yet would add to a prompt.
 type promptPreview struct {
-	Prompt  string       `json:"prompt"`
-	Notices []api.Notice `json:"notices"`
+	Prompt     string         `json:"prompt"`
+	Permission api.Permission `json:"permission,omitempty"`
+	Notices    []api.Notice   `json:"notices"`
 }
 
-func (s *server) previewRole(_ *http.Request, who identity, role api.Role) (promptPreview, error) {
-	view, err := s.view(who)
+func previewRole(view *catalog.View, edit catalog.RoleEdit) (promptPreview, error) {
+	role, err := view.PreviewRole(edit)
 	if err != nil {
 		return promptPreview{}, err
 	}
 	prompt, _, notices, err := view.Prompt(role, nil)
-	_, aboutTools := format.Tools(role.Tools)
-	return promptPreview{prompt, append(notices, aboutTools...)}, err
+	return promptPreview{prompt, role.Permission, append(role.Notices, notices...)}, err
 }
 
-func (s *server) previewOrchestrator(_ *http.Request, who identity, settings config.Orchestrator) (promptPreview, error) {
-	view, err := s.view(who)
+type orchestratorForm struct {
+	Fields format.Fields `json:"fields"`
+	// Overrides holds the fields that the caller's project sets otherwise.
+	Overrides format.Fields `json:"overrides"`
+	Source    string        `json:"source"`
+}
+
+// orchestrator returns the settings that hold where no project overrides them.
+func (s *server) orchestrator(_ *http.Request, who identity, _ none) (orchestratorForm, error) {
+	everywhere, err := config.Load(s.paths, "")
+	here, errHere := config.Load(s.paths, who.Dir)
+	if err := cmp.Or(err, errHere); err != nil {
+		return orchestratorForm{}, err
+	}
+	form := orchestratorForm{orchestratorFields(everywhere.Orchestrator), orchestratorFields(here.Orchestrator), s.paths.File()}
+	maps.DeleteFunc(form.Overrides, func(key, value string) bool { return form.Fields[key] == value })
+	return form, nil
+}
+
+var orchestratorLists = []string{"tools_add", "tools_remove", "skills", "skills_inline"}
+
+func orchestratorFields(settings config.Orchestrator) format.Fields {
+	fields := format.Fields{"name": settings.Name, "persona_extra": settings.PersonaExtra, "compact_at": ""}
+	for i, list := range [][]string{settings.ToolsAdd, settings.ToolsRemove, settings.Skills, settings.SkillsInline} {
+		fields[orchestratorLists[i]] = strings.Join(list, ", ")
+	}
+	if settings.CompactAt != 0 {
+		fields["compact_at"] = strconv.Itoa(settings.CompactAt)
+	}
+	return fields
+}
+
+// orchestratorValues returns what to write for the fields, where nil removes a key, and the settings that they give.
+func orchestratorValues(typed, before format.Fields) (values map[string]any, settings config.Orchestrator, err error) {
+	values = map[string]any{}
+	for key, text := range typed {
+		number, notNumber := strconv.Atoi(strings.TrimSpace(text))
+		switch items := format.Items(text, before[key]); {
+		case len(items) == 0:
+			values[key] = nil
+		case slices.Contains(orchestratorLists, key):
+			values[key] = items
+		case key == "compact_at" && notNumber == nil:
+			values[key] = number
+		default:
+			values[key] = text
+		}
+	}
+	var node yaml.Node
+	if err = node.Encode(values); err == nil {
+		err = document.Decode(&node, &settings)
+	}
+	if fault, ok := errors.AsType[*document.Error](err); ok {
+		err = api.Errorf(api.InvalidInput, "%s", fault.Message)
+	}
+	return values, settings, err
+}
+
+func previewOrchestrator(view *catalog.View, edit catalog.FormEdit) (promptPreview, error) {
+	fields := format.Fields{}
+	maps.Copy(fields, edit.Before)
+	maps.Copy(fields, edit.Changes)
+	_, settings, err := orchestratorValues(fields, edit.Before)
 	if err != nil {
 		return promptPreview{}, err
 	}
 	prompt, notices := view.OrchestratorPrompt(settings)
-	return promptPreview{strings.TrimSpace(prompt + "\n\n" + settings.PersonaExtra), notices}, nil
-}
-
-type orchestratorFile struct {
-	config.Orchestrator
-	File string `json:"file"`
-}
-
-// orchestrator returns the settings that hold where no project overrides them.
-func (s *server) orchestrator(*http.Request, identity, none) (orchestratorFile, error) {
-	cfg, err := config.Load(s.paths, "")
-	if err != nil {
-		return orchestratorFile{}, err
-	}
-	return orchestratorFile{cfg.Orchestrator, s.paths.File()}, nil
-}
-
-type orchestratorEdit struct {
-	Before config.Orchestrator `json:"before"`
-	After  config.Orchestrator `json:"after"`
+	return promptPreview{Prompt: strings.TrimSpace(prompt + "\n\n" + settings.PersonaExtra), Notices: notices}, nil
 }
 
 // saveOrchestrator writes only the keys that were edited, and removes those that were emptied.
-func (s *server) saveOrchestrator(_ *http.Request, _ identity, edit orchestratorEdit) (none, error) {
-	var changes []config.Change
-	set := func(key string, value any, same, empty bool) {
-		if empty {
-			value = nil
+func (s *server) saveOrchestrator(r *http.Request, who identity, edit catalog.FormEdit) (none, error) {
+	values, _, err := orchestratorValues(edit.Changes, edit.Before)
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, config.Update(s.paths, func() (changes []config.Change, err error) {
+		now, err := s.orchestrator(r, who, none{})
+		if err != nil {
+			return nil, err
 		}
-		if !same {
-			changes = append(changes, config.Change{Keys: []string{"orchestrator", key}, Value: value})
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			changes = append(changes, config.Change{Keys: []string{"orchestrator", key}, Value: values[key]})
 		}
-	}
-	list := func(key string, before, after []string) {
-		set(key, after, slices.Equal(before, after), len(after) == 0)
-	}
-	before, after := edit.Before, edit.After
-	set("name", after.Name, before.Name == after.Name, after.Name == "")
-	list("tools_add", before.ToolsAdd, after.ToolsAdd)
-	list("tools_remove", before.ToolsRemove, after.ToolsRemove)
-	list("skills", before.Skills, after.Skills)
-	list("skills_inline", before.SkillsInline, after.SkillsInline)
-	set("persona_extra", after.PersonaExtra, before.PersonaExtra == after.PersonaExtra, after.PersonaExtra == "")
-	set("compact_at", after.CompactAt, before.CompactAt == after.CompactAt, after.CompactAt == 0)
-	if len(changes) == 0 {
-		return none{}, nil
-	}
-	return none{}, config.Edit(s.paths, changes...)
+		return changes, edit.Check(now.Fields, now.Source)
+	})
 }

@@ -9,11 +9,6 @@ import (
 	"legate/internal/api"
 )
 
-// Create is AddChild for a first turn that has no terms.
-func (s *Store) Create(child *Child, first api.Turn) error {
-	return s.AddChild(child, NewTurn{Turn: first})
-}
-
 // AddChild stores a child together with its first turn, and sets its Key.
 // It refuses a name that the same owner already uses in the project, unless
 // that child was discarded: it then gives the name up.

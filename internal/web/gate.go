@@ -2,8 +2,8 @@ package web
 
 import (
 	"crypto/rand"
-	"crypto/subtle"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -16,9 +16,8 @@ import (
 // linkLifetime is how long a link waits to be opened. An idle daemon stays as long.
 const linkLifetime = 10 * time.Minute
 
-// pageKeyHeader carries a second secret, which every change needs. A browser
-// sends a cookie to every port of its host, so a server that a child started
-// could collect the cookie; it cannot read what the page stores.
+// pageKeyHeader carries the secret that a link is traded for. It is no cookie,
+// since a browser sends those to every port of a host, a child's dev server included.
 const pageKeyHeader = "Legate-Page-Key"
 
 // Gate serves the page on a loopback port, and its API to browsers that came
@@ -26,19 +25,14 @@ const pageKeyHeader = "Legate-Page-Key"
 type Gate struct {
 	port string
 
-	mu       sync.Mutex
-	links    map[string]http.Handler
-	sessions map[string]session
-}
-
-type session struct {
-	api     http.Handler
-	pageKey string
+	mu sync.Mutex
+	// links is keyed by token, and sessions by page key.
+	links, sessions map[string]http.Handler
 }
 
 // NewGate returns the handler for a listener on this port of 127.0.0.1.
 func NewGate(port int) *Gate {
-	return &Gate{port: strconv.Itoa(port), links: map[string]http.Handler{}, sessions: map[string]session{}}
+	return &Gate{port: strconv.Itoa(port), links: map[string]http.Handler{}, sessions: map[string]http.Handler{}}
 }
 
 // Link returns an address that works once. The browser that opens it is
@@ -66,61 +60,46 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusForbidden, "the dashboard answers only its own page")
 	case strings.HasPrefix(r.URL.Path, "/v1/"):
 		g.serveAPI(w, r)
-	case r.URL.Path == "/open" && r.Method == http.MethodGet:
-		g.open(w, r)
+	case r.URL.Path == "/open" && r.Method == http.MethodPost:
+		g.spend(w, r.URL.Query().Get("token"))
+	case r.URL.Path == "/open":
+		r.URL.Path = "/"
+		serveFile(w, r)
 	default:
 		serveFile(w, r)
 	}
 }
 
-// open spends a link.
-func (g *Gate) open(w http.ResponseWriter, r *http.Request) {
-	token, secret, pageKey := r.URL.Query().Get("token"), rand.Text(), rand.Text()
+// spend trades a link's token for a page key. The page asks for that once it has loaded, so a link preview spends nothing.
+func (g *Gate) spend(w http.ResponseWriter, token string) {
+	key := rand.Text()
 	g.mu.Lock()
 	handler, valid := g.links[token]
 	if valid {
 		delete(g.links, token)
-		g.sessions[secret] = session{api: handler, pageKey: pageKey}
+		g.sessions[key] = handler
 	}
 	g.mu.Unlock()
-
-	if valid {
-		http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
-		http.Redirect(w, r, "/?key="+pageKey, http.StatusSeeOther)
-	} else if _, signedIn := g.session(r); signedIn {
-		http.Redirect(w, r, "/", http.StatusSeeOther)
-	} else {
-		http.Error(w, "This link has been used, or has expired. Run `legate ui` for a new one.", http.StatusForbidden)
+	if !valid {
+		refuse(w, http.StatusForbidden, "this link has been used, or has expired: run `legate ui` for a new one")
+		return
 	}
+	w.Header().Set("Content-Type", "text/plain")
+	_, _ = io.WriteString(w, key) // the browser has gone
 }
 
 func (g *Gate) serveAPI(w http.ResponseWriter, r *http.Request) {
-	browser, signedIn := g.session(r)
-	site := r.Header.Get("Sec-Fetch-Site")
-	hasKey := subtle.ConstantTimeCompare([]byte(r.Header.Get(pageKeyHeader)), []byte(browser.pageKey)) == 1
-	switch {
-	case site == "same-site" || site == "cross-site": // a link or an image sends no Origin
-		refuse(w, http.StatusForbidden, "the dashboard answers only its own page")
-	case !signedIn || r.Method != http.MethodGet && !hasKey:
-		refuse(w, http.StatusUnauthorized, "this browser is not signed in: run `legate ui` and open the link that it prints")
-	default:
-		browser.api.ServeHTTP(w, r)
-	}
-}
-
-func (g *Gate) session(r *http.Request) (session, bool) {
-	cookie, err := r.Cookie(g.cookieName())
-	if err != nil {
-		return session{}, false
-	}
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	found, ok := g.sessions[cookie.Value]
-	return found, ok
+	handler := g.sessions[r.Header.Get(pageKeyHeader)]
+	g.mu.Unlock()
+	if handler == nil {
+		refuse(w, http.StatusUnauthorized, "this browser is not signed in: run `legate ui` and open the link that it prints")
+		return
+	}
+	beating := startHeartbeat(w)
+	defer beating.stop()
+	handler.ServeHTTP(beating, r)
 }
-
-// cookieName holds the port, so that two daemons do not sign each other's browser out.
-func (g *Gate) cookieName() string { return "legate-" + g.port }
 
 func refuse(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Content-Type", "application/json")

@@ -30,11 +30,7 @@ func Markdown(source string) (string, error) {
 	if len(source) > maxMarkdown {
 		return "", api.Errorf(api.LimitExceeded, "the text has %d bytes, and the dashboard renders at most %d", len(source), maxMarkdown)
 	}
-	columns := 0
-	for line := range strings.Lines(source) {
-		columns = max(columns, strings.Count(line, "|"))
-	}
-	if columns*strings.Count(source, "\n") > maxCells {
+	if mostCells(source) > maxCells {
 		return "", api.Errorf(api.LimitExceeded, "the text could hold a table of more than %d cells", maxCells)
 	}
 	var rendered boundedBuffer
@@ -43,6 +39,20 @@ func Markdown(source string) (string, error) {
 		return "", err
 	}
 	return sanitise(rendered), nil
+}
+
+// mostCells bounds the cells of a text's tables: each runs from a line such as "|--|:-|" to a blank one.
+func mostCells(source string) (cells int) {
+	columns := 0
+	for line := range strings.Lines(source) {
+		if strings.TrimSpace(line) == "" {
+			columns = 0
+		} else if strings.Contains(line, "-") && strings.Trim(line, "|-:> \t\r\n") == "" {
+			columns = max(columns, strings.Count(line, "|")+1)
+		}
+		cells += columns
+	}
+	return cells
 }
 
 type boundedBuffer []byte

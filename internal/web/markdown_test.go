@@ -26,7 +26,8 @@ func TestMarkdown(t *testing.T) {
 		"[docs](https://example.com/)":      `<p><a href="https://example.com/"` + outward + `>docs</a></p>`,
 		"![a *b*](https://example.com/?s=)": `<p><a href="https://example.com/?s="` + outward + `>image: a <em>b</em></a></p>`,
 		"[run](javascript:alert(1))":        "<p>run</p>",
-		"[main.go](/v1/children)":           "<p>main.go</p>",
+		"[main.go](/v1/children)":           "<p>main.go (<code>/v1/children</code>)</p>",
+		"[a/é.md](a/é.md)":                  "<p>a/é.md</p>",
 	} {
 		if got, err := Markdown(source); err != nil || strings.TrimSpace(got) != want {
 			t.Errorf("Markdown(%q) = %q, %v; want %q", source, got, err, want)
@@ -39,8 +40,8 @@ func TestSanitise(t *testing.T) {
 	for markup, want := range map[string]string{
 		`<p onclick="x()" style="color:red">a</p>`:         "<p>a</p>",
 		`<script>"<b>"</script><img src=x><!-- note -->`:   "&#34;&lt;b&gt;&#34;",
-		`<a href="java&#115;cript:x()">a</a><a>b</a>`:      "ab",
-		`<a href="//example.com/">a</a>`:                   "a",
+		`<a href="java&#115;cript:x()">a</a><a>b</a>`:      "a (<code>javascript:x()</code>)b",
+		`<a href="//example.com/">a</a>`:                   "a (<code>//example.com/</code>)",
 		`<input type="image"><input type="checkbox" id=a>`: `<input type="checkbox">`,
 		`<td align='"><b'></td>`:                           `<td align="&#34;&gt;&lt;b"></td>`,
 	} {
@@ -60,6 +61,9 @@ func TestMarkdownLimits(t *testing.T) {
 		if _, err := Markdown(source); !api.Is(err, api.LimitExceeded) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want LIMIT_EXCEEDED with %q", err, want)
 		}
+	}
+	if _, err := Markdown(repeat("a line\n", 600) + repeat("|", 99)); err != nil {
+		t.Errorf("a long answer with no table was refused: %v", err)
 	}
 	table := repeat("|a", 20) + "\n" + repeat("|-", 20) + repeat("\n"+repeat("|1", 20), 390)
 	if rendered, err := Markdown(table); strings.Count(rendered, "<td>") != 20*390 {

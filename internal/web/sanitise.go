@@ -14,18 +14,23 @@ import (
 // bluemonday would do this too, but its package init adds 4 ms to every command.
 func sanitise(markup []byte) string {
 	var safe strings.Builder
-	inLink := false
+	// A link that cannot be followed, such as a path, shows its target as text.
+	inLink, unlinked, opened := false, "", 0
 	for tokens := html.NewTokenizer(bytes.NewReader(markup)); tokens.Next() != html.ErrorToken; {
 		token, keep := tokens.Token(), false
 		switch token.Type {
 		case html.TextToken:
 			keep = true
 		case html.StartTagToken:
-			keep = admit(&token)
-			inLink = inLink || keep && token.Data == "a"
+			if keep = admit(&token); token.Data == "a" && keep {
+				inLink = true
+			} else if token.Data == "a" {
+				unlinked, opened = attribute(&token, "href"), safe.Len()
+			}
 		case html.EndTagToken:
 			if token.Data == "a" {
-				keep, inLink = inLink, false
+				safe.WriteString(targetNote(unlinked, safe.String()[opened:]))
+				keep, inLink, unlinked = inLink, false, ""
 			} else {
 				keep = admit(&token)
 			}
@@ -35,6 +40,16 @@ func sanitise(markup []byte) string {
 		}
 	}
 	return safe.String()
+}
+
+func targetNote(target, label string) string {
+	if plain, err := url.PathUnescape(target); err == nil {
+		target = plain
+	}
+	if target = html.EscapeString(target); strings.Contains(label, target) {
+		return ""
+	}
+	return " (<code>" + target + "</code>)"
 }
 
 // admit strips a tag of the attributes that it may not have, and reports whether it may stay.

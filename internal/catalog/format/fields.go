@@ -35,6 +35,7 @@ var roleFields = []field{
 	{keys: []string{"tools", "allowed-tools"}, list: true},
 	{keys: []string{"skills"}, list: true},
 	{keys: []string{"skills_inline"}, list: true},
+	{keys: []string{"check"}},
 	{keys: []string{"delegate", "allowDelegation"}},
 }
 

@@ -50,6 +50,7 @@ b: >
 		"into an empty key":      {"a: # later\nb: 1\n", "a.c", true, "a: # later\n  c: true\nb: 1\n"},
 		"only comments":          {"  # note\n\n", "a", 1, "  # note\n\na: 1\n"},
 		"no last line end":       {"a: 1", "b", 2, "a: 1\nb: 2"},
+		"no space":               {`{"a":"x"}`, "a", "z", `{"a":"z"}`},
 		"another spelling":       {"Max-Tokens: 1\n", "max_tokens", 2, "Max-Tokens: 2\n"},
 		"a flow list":            {"a: [ x,y, z ] # c\n", "a", []string{"x", "z", "a,b"}, "a: [ x,z, 'a,b' ] # c\n"},
 		"a flow list in lines":   {"a: [\n  x, # one\n  w # two\n]\n", "a", []string{"x", "w", "z"}, "a: [\n  x, # one\n  w, # two\n  z\n]\n"},
@@ -96,6 +97,7 @@ func TestRewriteKeepsTheBytesOfOtherLines(t *testing.T) {
 	for saved, want := range map[string]string{
 		"\xef\xbb\xbfa: 1\r\nb: 2\r\n":    "\xef\xbb\xbfa: 1\r\nb: 3\r\nc: 4\r\n",
 		"a: 1\n# x\r\nb: 2\r\n":           "a: 1\n# x\r\nb: 3\r\nc: 4\r\n",
+		"b: 2\r\n# x\n# y\n":              "b: 3\r\nc: 4\n# x\n# y\n",
 		"a: 1\rb: 2\r":                    "a: 1\rb: 3\rc: 4\r",
 		"# caf\xe9\nb: 2\n":               "# caf\xe9\nb: 3\nc: 4\n",
 		"\xff\xfeb\x00:\x00 \x002\x00":    "\xff\xfeb\x00:\x00 \x003\x00\n\x00c\x00:\x00 \x004\x00",

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,8 +12,8 @@ import (
 )
 
 // Rewrite applies an edit of a file's Text to its bytes. The encoding, the byte
-// order mark and each line that the edit left alone stay as they were. A new
-// line ends as most of the others do.
+// order mark and each line that the edit left alone stay as they were. A changed
+// line ends as it did, and a new one as most of the others do.
 func Rewrite(data []byte, edit func(text string) (string, error)) ([]byte, error) {
 	mark, codec := encodingOf(data)
 	decoded, err := codec.NewDecoder().Bytes(data[len(mark):])
@@ -25,12 +26,21 @@ func Rewrite(data []byte, edit func(text string) (string, error)) ([]byte, error
 		return nil, err
 	}
 	after, eol := slices.Collect(strings.Lines(edited)), usualEnd(saved)
-	for i, from := range origins(before, after) {
+	from, next := origins(before, after), 0
+	kept := make([]bool, len(saved))
+	for _, line := range from {
+		if line >= 0 {
+			kept[line] = true
+		}
+	}
+	for i := range after {
 		switch {
-		case from >= 0:
-			after[i] = saved[from]
+		case from[i] >= 0:
+			after[i], next = saved[from[i]], from[i]+1
 		case strings.ContainsRune(after[i], utf8.RuneError) && !utf8.Valid(decoded):
 			return nil, &Error{i + 1, "this line is not UTF-8, so a change to it would damage it: save the file as UTF-8"}
+		case next < len(saved) && !kept[next]: // This line takes the place of that one.
+			after[i], next = strings.Replace(after[i], "\n", cmp.Or(endOf(saved[next]), eol), 1), next+1
 		default:
 			after[i] = strings.Replace(after[i], "\n", eol, 1)
 		}
@@ -66,10 +76,12 @@ func savedLines(text string) (lines []string) {
 	return lines
 }
 
+func endOf(line string) string { return line[len(strings.TrimRight(line, "\r\n")):] }
+
 func usualEnd(lines []string) string {
 	usual, counts := "\n", map[string]int{}
 	for _, line := range lines {
-		end := line[len(strings.TrimRight(line, "\r\n")):]
+		end := endOf(line)
 		if counts[end]++; end != "" && counts[end] > counts[usual] {
 			usual = end
 		}

@@ -204,7 +204,7 @@ func (w writer) replace(mapping *yaml.Node, i int, value *yaml.Node) string {
 	}
 	first, rest, _ := strings.Cut(written, "\n")
 	from := w.nextToken(key.to) + 1
-	if old.from > from && old.from < w.lineEnd(from) && first != "" {
+	if !isAbsent(node) && old.from < w.lineEnd(from) && first != "" {
 		from, first = old.from, first[1:]
 	} else if node.Anchor != "" {
 		first = " &" + node.Anchor + first

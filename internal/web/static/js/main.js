@@ -2,10 +2,10 @@
 
 import { agentsView } from './agents.js'
 import { childView } from './child/view.js'
-import { call, keepPageKey, session } from './lib/api.js'
+import { call, session, signIn } from './lib/api.js'
 import { byId, h } from './lib/dom.js'
-import { dialog, hasUnsaved } from './lib/forms.js'
-import { live, watch } from './lib/live.js'
+import { draftNames } from './lib/drafts.js'
+import { live, startWatching } from './lib/live.js'
 import { empty, explain } from './lib/widgets.js'
 import { overview } from './overview/view.js'
 import { orchestratorView, roleView } from './roles/view.js'
@@ -26,14 +26,13 @@ let visit = new AbortController()
 async function show() {
   visit.abort()
   visit = new AbortController()
-  const [, name = '', subject = ''] = location.hash.split('/')
+  const [, name = '', subject = ''] = location.hash.split('?')[0].split('/')
   const route = routes.get(name)
   for (const link of document.querySelectorAll('.bar nav a')) {
     link.ariaCurrent = link.getAttribute('data-section') === route?.section ? 'page' : null
   }
   const root = h('div')
   byId('page').replaceChildren(root)
-  if (name !== 'projects') watch()
   try {
     if (!route) throw new Error('The dashboard has no page at this address.')
     await route.view(root, visit.signal, decodeURIComponent(subject))
@@ -44,28 +43,17 @@ async function show() {
   }
 }
 
-/**
- * Goes to the new address, unless the user would rather keep what is typed on this page.
- * @param {HashChangeEvent} event
- */
-function navigate({ oldURL, newURL }) {
-  const go = async () => {
-    byId('page').focus()
-    scrollTo(0, 0)
-    show()
-  }
-  if (!hasUnsaved(byId('page'))) return go()
-  history.replaceState(null, '', oldURL)
-  dialog('Leave this page?', 'Leave', h('p', {}, 'What you have typed here is not saved or sent, and would be lost.'), () => {
-    history.replaceState(null, '', newURL)
-    return go()
-  }, 'danger')
-}
-
-keepPageKey()
+await signIn()
 // If this fails, so does the live stream, which says why.
-Object.assign(session, await call('GET', '/ui/session').catch(() => ({})))
+const known = call('GET', '/ui/session').catch(() => ({}))
+startWatching()
+Object.assign(session, await known)
 startShell(() => document.querySelector('.unavailable') && show())
-addEventListener('hashchange', navigate)
-addEventListener('beforeunload', (event) => hasUnsaved(document.body) && event.preventDefault())
+addEventListener('hashchange', () => {
+  byId('page').focus()
+  scrollTo(0, 0)
+  show()
+})
+// Drafts outlive a page and a reload, but not their tab.
+addEventListener('beforeunload', (event) => draftNames().length > 0 && event.preventDefault())
 show()

@@ -12,7 +12,7 @@ const connections = {
     word: 'Offline',
     advice: 'The connection to the daemon is lost; trying again. If it was stopped or restarted, run `legate ui` for a new link. Every child is kept.',
   },
-  locked: { word: 'Signed out', advice: 'This browser is not signed in. Run `legate ui` and open the link that it prints.' },
+  locked: { word: 'Signed out', advice: 'This browser is not signed in. Run `legate ui` and open the link that it prints, which works once.' },
   refused: { word: 'Not live', advice: 'The children cannot be listed: ' },
 }
 
@@ -26,7 +26,10 @@ export function startShell(reconnected) {
     patch(byId('banner'), withCode(live.connection === 'refused' ? advice + live.refusal : advice))
     byId('banner').hidden = !advice
     showQuestionCount()
-    if (wasDown && !advice) reconnected()
+    if (wasDown && !advice) {
+      for (const stale of document.querySelectorAll('.problem > .offline')) stale.remove()
+      reconnected()
+    }
     wasDown = Boolean(advice)
   })
   byId('new-task').addEventListener('click', () => openTaskDialog())
@@ -50,7 +53,7 @@ const keys = {
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog')
+  const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog, .question form')
   if (typing || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(keys, event.key)) return
   event.preventDefault()
   keys[event.key]()

@@ -1,57 +1,131 @@
-// The dialog that starts a child, afresh or as a fork.
+// The dialog that starts a child: a task, a flow or a fork.
 
 import { call, session } from './lib/api.js'
-import { h } from './lib/dom.js'
+import { h, patch } from './lib/dom.js'
+import { addOptions, checkbox, field, input, permissions, select } from './lib/fields.js'
 import { label, tilde } from './lib/format.js'
-import { checkbox, dialog, field, input, permissions, select } from './lib/forms.js'
+import { dialog, valuesOf } from './lib/forms.js'
 import { live } from './lib/live.js'
-import { href, toastError } from './lib/widgets.js'
+import { explain, href, toast } from './lib/widgets.js'
 
-/** @import { Values } from './lib/forms.js' */
+/** @import { Submission } from './lib/forms.js' */
 /** @import { Agent, Result, Role } from './lib/types.js' */
 
-/** @param {Result} [source] The child to fork. */
-export async function openTaskDialog(source) {
-  const fields = await Promise.all([call('GET', '/roles'), call('POST', '/agents', {})])
-    .then(([roles, agents]) => taskFields(roles, agents, source), toastError)
-  if (!fields || document.querySelector('dialog')) return
-  dialog(source ? `Fork “${label(source)}”` : 'New task', source ? 'Fork' : 'Start', fields, (values) => start(values, source))
+/** The project that the page shows, in which a new task starts. */
+let project = ''
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal Ends when the page is left.
+ */
+export function startTasksIn(path, signal) {
+  project = path
+  signal.addEventListener('abort', () => (project = ''))
 }
 
 /**
- * @param {Role[]} roles
- * @param {Agent[]} agents
- * @param {Result} [source]
+ * Opens at once, so that no key is lost. The roles and agents are filled in when they arrive.
+ * @param {Result} [source] The child to fork.
  */
-function taskFields(roles, agents, source) {
-  const usable = agents.filter((agent) => agent.available)
-  const labels = usable.flatMap((agent) => (agent.machine ? ['any', agent.machine, ...(agent.labels ?? [])] : []))
-  const unset = source ? 'Same as the original' : 'From the role'
-  const projects = live.status?.projects.map((project) => h('option', { value: tilde(project.path) }))
+export function openTaskDialog(source) {
+  if (document.querySelector('dialog')) return
+  const [roles, problem] = [h('datalist', { id: 'roles' }), h('p', { class: 'problem' })]
+  const complain = (/** @type {unknown} */ error) => patch(problem, explain(error))
+  const [agent, worker] = [select('agent', [], '', 'From the role'), select('on', [], '', 'From the role')]
+  const [model, effort, workerField] = [input('model'), input('effort'), field('Worker', worker)]
   const placeholder = source ? 'What should the fork do? It knows the conversation so far.' : 'What should the agent do?'
-  return [
-    field('Task', h('textarea', { name: 'task', rows: 5, required: true, autofocus: true, placeholder })),
-    field('Folder', input('cwd', source ? '' : tilde(session.dir), { list: 'projects', required: !source, placeholder: source && unset })),
-    h('datalist', { id: 'projects' }, projects),
-    h('datalist', { id: 'roles' }, roles.map((role) => h('option', { value: role.name }, role.description))),
-    h('div', { class: 'fields' },
-      field('Role', input('role', '', { list: 'roles', placeholder: source ? unset : 'general' })),
-      field('Agent', select('agent', usable.map((agent) => agent.name), '', unset)),
-      field('Permission', select('permission', permissions, '', unset)),
-      field('Model', input('model', '', { placeholder: unset })),
-      field('Effort', input('effort', '', { placeholder: unset })),
-      field('Name', input('name', '', { placeholder: 'Optional' })),
-      labels.length > 0 && field('Worker', select('on', labels, '', unset))),
-    checkbox('worktree', 'Work in a checkout of its own, whose changes I apply or discard'),
-  ]
+  const task = h('textarea', { name: 'task', rows: 4, required: true, autofocus: true, placeholder })
+  const flows = source ? undefined : flowFields(task, complain)
+  const element = dialog({
+    title: source ? `Fork “${label(source)}”` : 'New task',
+    verb: source ? 'Fork' : 'Start',
+    draft: `task ${source?.id ?? ''}`,
+    fields: [
+      field('Task', task),
+      field('Folder', input('cwd', source ? '' : tilde(project || session.dir), { list: 'projects', required: !source, placeholder: source && 'Same as the original' })),
+      h('datalist', { id: 'projects' }, live.status?.projects.map(({ path }) => h('option', { value: tilde(path) }))),
+      roles,
+      h('div', { class: 'fields' },
+        field('Role', input('role', '', { list: 'roles', placeholder: source?.role ?? 'general' })),
+        field('Agent', agent),
+        field('Permission', select('permission', permissions, source?.permission ?? '', source ? '' : 'From the role')),
+        field('Model', model),
+        field('Effort', effort),
+        field('Name', input('name', '', { placeholder: 'Optional' })),
+        field('Check', input('check', '', { placeholder: 'Such as make test' })),
+        field('Timeout', input('timeout', '', { placeholder: 'Such as 45m', pattern: '\\s*(\\d+[hms])+\\s*' })),
+        flows?.choice,
+        workerField),
+      flows?.args,
+      checkbox('worktree', 'Work in a checkout of its own, whose changes I apply or discard', Boolean(source?.worktree)),
+      source?.work === 'unapplied' && h('p', { class: 'callout asking' }, 'The fork starts from your files, without the changes that the original has not applied.'),
+      problem,
+    ],
+    action: (submission) => start(submission, element, source),
+  })
+
+  // A fork has the original's agent, unless it is given a role of its own.
+  function sayWhatIsUnset() {
+    const unset = source && !valuesOf(element).role.trim() ? 'Same as the original' : 'From the role'
+    model.placeholder = effort.placeholder = agent.options[0].text = worker.options[0].text = unset
+  }
+  element.addEventListener('input', sayWhatIsUnset)
+  sayWhatIsUnset()
+
+  flows?.show()
+  workerField.hidden = !worker.value
+  call('GET', '/roles').then((/** @type {Role[]} */ found) => patch(roles, found.map((role) => h('option', { value: role.name }, role.description))), complain)
+  usableAgents().then((usable) => {
+    addOptions(agent, usable.map(({ name }) => name))
+    addOptions(worker, usable.flatMap(({ machine, labels = [] }) => (machine ? ['any', machine, ...labels] : [])))
+    workerField.hidden = worker.length < 2
+  }, complain)
 }
 
 /**
- * @param {Values} values
+ * @param {HTMLTextAreaElement} task A flow may do without one.
+ * @param {(error: unknown) => void} complain
+ */
+function flowFields(task, complain) {
+  const [flow, usage] = [select('flow', [], '', 'None'), h('span', { class: 'said' })]
+  const args = field('Its arguments', h('textarea', { name: 'args', rows: 2, placeholder: 'KEY=VALUE, one a line', spellcheck: 'false' }), usage)
+  function show() {
+    const name = flow.value
+    args.hidden = task.required = !name
+    patch(usage)
+    if (name) call('GET', `/flows/${encodeURIComponent(name)}`).then((found) => name === flow.value && patch(usage, found.usage || found.description), complain)
+  }
+  flow.addEventListener('change', show)
+  call('GET', '/flows').then((/** @type {{name: string}[]} */ found) => addOptions(flow, found.map(({ name }) => name)), complain)
+  return { choice: field('Flow', flow), args, show }
+}
+
+/** @param {string} text */
+function readArguments(text) {
+  return Object.fromEntries(text.split('\n').filter((line) => line.trim()).map((line) => {
+    const at = line.indexOf('=')
+    if (at < 1) throw new Error(`Write the argument “${line}” as KEY=VALUE.`)
+    return [line.slice(0, at).trim(), line.slice(at + 1).trim()]
+  }))
+}
+
+export async function usableAgents() {
+  /** @type {Agent[]} */
+  const agents = await call('POST', '/agents', {})
+  return agents.filter((agent) => agent.available)
+}
+
+/**
+ * @param {Submission} submission
+ * @param {HTMLElement} element The form.
  * @param {Result} [source]
  */
-async function start(values, source) {
-  const cwd = values.cwd.trim().replace(/^~(?=[/\\]|$)/, () => session.home)
-  const child = await call('POST', '/children', { ...values, cwd, worktree: 'worktree' in values, fork: source?.id })
-  location.hash = href('children', child.id)
+async function start({ values, key }, element, source) {
+  const settings = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value.trim() || undefined]))
+  const cwd = settings.cwd?.replace(/^~(?=[/\\]|$)/, () => session.home)
+  const args = settings.flow && readArguments(values.args)
+  /** @type {Result} */
+  const child = await call('POST', '/children', { ...settings, task: values.task, args, cwd, worktree: values.worktree === 'true', fork: source?.id, key })
+  if (element.isConnected) location.hash = href('children', child.id)
+  else toast(['Started ', h('a', { href: href('children', child.id) }, label(child)), '.'])
 }

@@ -81,6 +81,8 @@ export function activityLog() {
       case 'retry':
         endProse()
         return openFold().element.append(h('p', { class: 'said thought' }, `Trying again: ${event.error?.message}`))
+      case 'step':
+        return unfolded(h('p', { class: 'muted said' }, event.text))
       case 'question':
         return unfolded(h('p', { class: 'callout asking said' }, event.text))
       case 'message':
@@ -88,5 +90,19 @@ export function activityLog() {
         if (messages++ > 0) unfolded(h('div', { class: 'message said' }, event.text))
     }
   }
-  return { element, add }
+
+  /**
+   * Takes what the answer repeats out of the text that was written last. The
+   * rest stays, such as a report that a steer came in the middle of.
+   * @param {string} answer
+   */
+  function settle(answer) {
+    if (prose?.kind !== 'text') return
+    const written = prose.element.textContent.trim()
+    const bare = (/** @type {string} */ text) => text.replace(/\s+/g, '')
+    const rest = written.endsWith(answer.trim()) ? written.slice(0, written.length - answer.trim().length) : written
+    prose.element.hidden = rest === '' || bare(answer).includes(bare(rest))
+    if (rest !== written && !prose.element.hidden) prose.element.textContent = rest
+  }
+  return { element, add, settle }
 }

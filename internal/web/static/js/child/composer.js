@@ -1,32 +1,43 @@
-// The box for the next message, or for the answer to a question.
+// The box for the next message. An answer has a box of its own, so that neither turns into the other.
 
 import { call, childPath } from '../lib/api.js'
-import { h, patch } from '../lib/dom.js'
+import { h } from '../lib/dom.js'
+import { checkbox } from '../lib/fields.js'
 import { settled } from '../lib/format.js'
-import { checkbox, form } from '../lib/forms.js'
+import { form } from '../lib/forms.js'
+import { button, toastError } from '../lib/widgets.js'
 
 /** @import { Result } from '../lib/types.js' */
 
 /**
  * @param {string} id
- * @param {() => unknown} sent
+ * @param {() => unknown} acted
  */
-export function composer(id, sent) {
+export function composer(id, acted) {
   const box = h('textarea', { name: 'message', rows: 1, required: true, 'aria-label': 'Message' })
   const now = checkbox('now', 'Steer now')
-  const button = h('button', { type: 'submit', class: 'primary' })
-  const element = form({ class: 'card' }, async (values) => {
-    await call('POST', `${childPath(id)}/turns`, { message: values.message, now: !now.hidden && 'now' in values })
-    element.reset()
-    sent()
-  }, box, [now, h('kbd', {}, 'Ctrl+Enter'), button])
+  const stop = button('Stop', () => call('POST', `${childPath(id)}/stop`).then(acted, toastError), 'danger')
+  const send = h('button', { type: 'submit', class: 'primary' }, 'Send')
+  const message = form({
+    draft: `message ${id}`,
+    chat: true,
+    fields: box,
+    footer: [now, h('kbd', {}, 'Ctrl+Enter'), stop, send],
+    async action({ values, key }) {
+      await call('POST', `${childPath(id)}/turns`, { message: values.message, now: !now.hidden && values.now === 'true', queue: true, key })
+      acted()
+    },
+  })
+  message.element.className = 'card'
+  const element = h('div', { class: 'composer' }, message.element)
 
   /** @param {Result} turn */
   function show(turn) {
-    const asking = turn.state === 'asking'
-    now.hidden = turn.state !== 'running'
-    box.placeholder = asking ? 'Answer the question' : settled(turn) ? 'Continue the conversation' : 'Queue a message for when this turn ends'
-    patch(button, asking ? 'Answer' : 'Send')
+    element.hidden = turn.flow ? settled(turn) : turn.work === 'discarded' && !box.value
+    box.disabled = send.hidden = Boolean(turn.flow)
+    now.hidden = turn.state !== 'running' || box.disabled
+    stop.hidden = settled(turn)
+    box.placeholder = turn.flow ? 'A flow takes no messages' : settled(turn) ? 'Continue the conversation' : 'Queue a message for when this turn ends'
   }
-  return { element: h('div', { class: 'composer' }, element), show }
+  return { element, show }
 }

@@ -1,8 +1,8 @@
-// The cards beside a conversation: the child's settings, and its own children.
+// The card beside a conversation, with the child's settings.
 
 import { h } from '../lib/dom.js'
-import { breakdown, dotted, label, short, sum, tilde, tokens } from '../lib/format.js'
-import { href, permissionTag, stateIcon } from '../lib/widgets.js'
+import { breakdown, dotted, short, sum, tilde, tokens } from '../lib/format.js'
+import { href, permissionTag } from '../lib/widgets.js'
 
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Result } from '../lib/types.js' */
@@ -10,27 +10,22 @@ import { href, permissionTag, stateIcon } from '../lib/widgets.js'
 /**
  * @param {Result} current
  * @param {Result[]} turns
- * @param {Result[]} children
  */
-export function facts(current, turns, children) {
+export function facts(current, turns) {
   const usage = sum(turns.map((turn) => turn.usage))
   const enforcer = current.enforced_by === 'none' ? 'not enforced' : `enforced by ${current.enforced_by}`
   /** @type {[string, Content][]} */
   const rows = [
-    ['Agent', current.agent],
-    ['Model', dotted(current.model, current.effort)],
+    ['Flow', current.flow],
+    ['Agent', !current.flow && current.agent],
+    ['Model', !current.flow && dotted(current.model, current.effort)],
     ['Worker', current.machine],
-    ['Role', h('a', { href: href('roles', current.role) }, current.role)],
+    ['Role', !current.flow && h('a', { href: href('roles', current.role) }, current.role)],
     ['Permission', [permissionTag(current.permission), h('small', {}, enforcer)]],
-    [current.worktree ? 'Worktree' : 'Folder', h('span', { class: 'path' }, tilde(current.cwd))],
+    [current.worktree || current.work === 'discarded' ? 'Worktree' : 'Folder', h('span', { class: 'path' }, current.work === 'discarded' ? 'Discarded' : tilde(current.cwd))],
+    ['Check', current.check && h('code', {}, current.check.command)],
     ['Tokens', [short(tokens(usage)), h('small', {}, breakdown(usage))]],
-    ['Take over', current.resume_command && h('code', { class: 'whole' }, current.resume_command)],
+    ['Take over', current.work !== 'discarded' && current.resume_command && h('code', { class: 'whole' }, current.resume_command)],
   ]
-  return [
-    h('dl', { class: 'card facts' }, rows.map(([name, value]) => value && h('div', { 'data-key': name }, h('dt', {}, name), h('dd', {}, value)))),
-    children.length > 0 && h('section', { class: 'card' },
-      h('header', {}, h('h2', {}, 'Its children')),
-      children.map((child) => h('a', { class: 'offspring', href: href('children', child.id), 'data-key': child.id },
-        stateIcon(child.state), h('span', { class: 'clip' }, label(child))))),
-  ]
+  return h('dl', { class: 'card facts' }, rows.map(([name, value]) => value && h('div', { 'data-key': name }, h('dt', {}, name), h('dd', {}, value))))
 }

@@ -1,35 +1,50 @@
 // One turn: the message, the work, and the outcome.
 
-import { childPath } from '../lib/api.js'
+import { childPath, plainText } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
-import { basename, breakdown, capital, dotted, elapsed, moment, settled, short, tokens } from '../lib/format.js'
+import { basename, breakdown, capital, dotted, elapsed, moment, plural, settled, short, tokens } from '../lib/format.js'
 import { markdown } from '../lib/markdown.js'
-import { stateIcon, withCode } from '../lib/widgets.js'
+import { button, noteList, stateIcon, toastError, withCode } from '../lib/widgets.js'
 import { activityLog } from './activity.js'
 
-/** @import { Turn } from '../lib/types.js' */
+/** @import { Check, LogEvent, Turn } from '../lib/types.js' */
 
 /** Makes the turn's panel. The turn and its events may arrive in any order. */
 export function turnPanel() {
   const [message, outcome, summary] = [h('div', { class: 'message said' }), h('div', { class: 'outcome' }), h('footer')]
   const activity = activityLog()
   const element = h('article', { class: 'turn' }, message, activity.element, outcome, summary)
-  let final = false
+  /** @type {Turn | undefined} */
+  let final
+
+  function hideRepeatedText() {
+    // A cut answer or a JSON value is not the text as it was written, but stands for it.
+    element.classList.toggle('answered', Boolean(final?.text_path) || final?.output !== undefined)
+    if (final?.text) activity.settle(final.text)
+  }
+
+  /** @param {LogEvent[]} events */
+  function add(events) {
+    events.forEach(activity.add)
+    hideRepeatedText()
+  }
 
   /** @param {Turn} turn */
   function show(turn) {
     if (final) return
-    final = settled(turn)
-    element.className = `turn ${turn.state}${turn.text ? ' answered' : ''}`
+    final = settled(turn) ? turn : undefined
+    element.className = `turn ${turn.state}`
+    hideRepeatedText()
     patch(message, withFilesFolded(turn.message))
     patch(outcome, final && answer(turn), remarks(turn))
     patch(summary, stateIcon(turn.state), h('span', { class: 'clip', title: breakdown(turn.usage) }, dotted(
       turn.state === 'running' && turn.step ? turn.step : capital(turn.state),
       elapsed(turn),
       tokens(turn.usage) > 0 && `${short(tokens(turn.usage))} tokens`,
+      turn.held ? 'its message waits for Resume, or your next one' : turn.undelivered && 'its message was not delivered',
       turn.ended_at && moment(turn.ended_at))))
   }
-  return { element, show, add: activity.add }
+  return { element, show, add }
 }
 
 /** @param {string} message Its attached files follow it, each in a <file> element. */
@@ -44,10 +59,12 @@ function withFilesFolded(message) {
 
 /** @param {Turn} turn */
 function answer(turn) {
-  const whole = `/v1/ui${childPath(turn.id)}/turns/${turn.turn}/text`
+  /** @type {HTMLElement} */
+  const rest = h('div', {}, button('This answer is cut. Show all of it.', () => plainText(`/ui${childPath(turn.id)}/turns/${turn.turn}/text`)
+    .then((text) => patch(rest, h('pre', { class: 'all said', tabindex: 0 }, text)), toastError), 'link'))
   return [
     turn.output === undefined ? turn.text && markdown(turn.text) : h('pre', {}, JSON.stringify(turn.output, null, 2)),
-    turn.text_path && h('a', { href: whole, target: '_blank' }, 'This answer is cut. Open all of it.'),
+    turn.text_path && rest,
     turn.changed_files && h('p', { class: 'changed' }, 'Changed', turn.changed_files.map((file) => h('code', {}, file))),
   ]
 }
@@ -57,7 +74,17 @@ function remarks(turn) {
   const notes = [...(turn.notices ?? []).map((notice) => notice.message), ...(turn.denied ?? []).map((call) => `Denied: ${call}`)]
   return [
     turn.error && h('div', { class: 'callout failed' },
-      h('strong', {}, turn.error.code), h('p', { class: 'said' }, withCode(turn.error.message)), turn.next && h('p', { class: 'muted' }, withCode(turn.next))),
-    notes.length > 0 && h('ul', { class: 'callout' }, notes.map((note) => h('li', { class: 'said' }, withCode(note)))),
+      h('strong', {}, turn.error.code), h('p', { class: 'said' }, withCode(turn.error.message)),
+      turn.error.retry_at && h('p', {}, `The limit lifts at ${moment(turn.error.retry_at)}.`)),
+    turn.check && checkResult(turn.check),
+    noteList(notes),
   ]
+}
+
+/** @param {Check} check */
+function checkResult({ command, passed, attempts, output }) {
+  return h('details', { class: 'card checked', open: !passed },
+    h('summary', {}, stateIcon(passed ? 'done' : 'failed', passed ? 'passed' : 'failed'), h('code', { class: 'clip' }, command),
+      h('span', { class: 'muted' }, dotted(passed ? 'Check passed' : 'Check failed', attempts > 1 && plural(attempts, 'run')))),
+    h('pre', { class: 'said', tabindex: 0 }, output || '(no output)'))
 }

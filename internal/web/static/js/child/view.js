@@ -3,15 +3,19 @@
 import { call, childPath, stream } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
 import { basename, label, settled } from '../lib/format.js'
-import { keepRunning, live, onLive } from '../lib/live.js'
-import { href, stateIcon, toastError } from '../lib/widgets.js'
-import { openTaskDialog } from '../task.js'
+import { keepCurrent, keepRunning, live, onLive, withProgress } from '../lib/live.js'
+import { button, href, stateIcon } from '../lib/widgets.js'
+import { tree } from '../overview/tree.js'
+import { questionList } from '../questions.js'
+import { openTaskDialog, startTasksIn } from '../task.js'
+import { canResume, openMoveDialog, resume } from './actions.js'
 import { changesPanel } from './changes.js'
 import { composer } from './composer.js'
 import { facts } from './facts.js'
+import { followEnd } from './follow.js'
 import { turnPanel } from './turn.js'
 
-/** @import { LogEvent, Turn, View } from '../lib/types.js' */
+/** @import { LogEvent, Result, Turn, View } from '../lib/types.js' */
 
 /** @type {View} */
 export async function childView(root, signal, name) {
@@ -19,11 +23,17 @@ export async function childView(root, signal, name) {
   let turns = await call('GET', `${childPath(name)}/turns`)
   if (signal.aborted) return
   const { id } = turns[0]
-  const [heading, conversation, side] = [h('header', { class: 'heading' }), h('div', { class: 'turns' }), h('aside', { class: 'stack' })]
-  const changes = changesPanel(id, () => acted())
-  const compose = composer(id, () => acted().then(scrollToEnd))
+  /** @type {Result[]} */
+  let descendants = []
+  const current = () => turns.find((turn) => !settled(turn)) ?? turns[turns.length - 1]
+  const [heading, origin, list, ending] = [h('header', { class: 'heading' }), h('div'), h('div', { class: 'turns' }), h('div', { class: 'ending' })]
+  const [family, side] = [h('section', { class: 'card project family' }), h('aside', { class: 'stack' })]
+  const [questions, changes, compose] = [questionList(id), changesPanel(id, signal, acted), composer(id, () => acted().then(goToEnd))]
+  const conversation = h('div', { class: 'stack' }, origin, list, questions.element, ending)
   root.className = 'stack child'
-  root.append(heading, h('div', { class: 'columns' }, h('div', { class: 'stack' }, conversation, changes.element, compose.element), side))
+  root.append(heading, h('div', { class: 'columns' }, h('div', { class: 'stack' }, family, conversation, changes.element, compose.element), side))
+  const goToEnd = followEnd(conversation, compose.element, !settled(current()), signal)
+  startTasksIn(turns[0].project ?? '', signal)
 
   /** @type {Map<number, ReturnType<typeof turnPanel>>} */
   const panels = new Map()
@@ -32,35 +42,43 @@ export async function childView(root, signal, name) {
     const found = panels.get(number) ?? turnPanel()
     if (!panels.has(number)) {
       const next = [...panels.keys()].filter((other) => other > number).sort((a, b) => a - b)[0]
-      conversation.insertBefore(found.element, panels.get(next)?.element ?? null)
+      list.insertBefore(found.element, panels.get(next)?.element ?? null)
       panels.set(number, found)
     }
     return found
   }
 
   function draw() {
-    const current = turns.find((turn) => !settled(turn)) ?? turns[turns.length - 1]
-    for (const turn of turns) panel(turn.turn).show(turn)
-    patch(heading, header(current, () => call('POST', `${childPath(id)}/stop`).then(acted, toastError)))
-    patch(side, facts(current, turns, live.status?.children.filter((child) => child.parent === id) ?? []))
-    compose.show(current)
-    changes.show(current)
+    const [turn, below] = [current(), withProgress(descendants)]
+    for (const each of turns) panel(each.turn).show(each)
+    family.hidden = below.length === 0
+    patch(family, h('header', {}, h('h2', {}, turn.flow ? 'The flow’s children' : 'Its children')), tree(below))
+    patch(heading, header(turn, () => openMoveDialog(current(), acted), () => openTaskDialog(current())))
+    patch(origin, turn.forked_from && h('p', { class: 'muted' }, 'Forked from ', h('a', { href: href('children', turn.forked_from) }, turn.forked_from), ', whose conversation it continues.'))
+    patch(ending, nextSteps(turn, () => resume(id).then(acted), () => openMoveDialog(current(), acted)))
+    patch(side, facts(turn, turns))
+    questions.show([turn, ...below].filter((child) => child.state === 'asking'))
+    compose.show(turn)
+    changes.show(turn, turns)
   }
 
-  let requests = 0
-  async function refresh() {
+  let [requests, shown] = [0, 0]
+  async function load() {
     const request = ++requests
-    const fresh = await call('GET', `${childPath(id)}/turns`).catch(() => turns)
-    if (request !== requests) return
-    turns = fresh
-    keepingEnd(draw)
+    const fresh = await Promise.all([call('GET', `${childPath(id)}/turns`), call('GET', `/ui${childPath(id)}/descendants`)])
+    if (request < shown) return
+    shown = request
+    turns = fresh[0]
+    descendants = fresh[1]
+    draw()
+    wake()
   }
 
   // The log's stream ends whenever the child settles; `wake` has it read on.
   let wake = () => {}
+  const loadSoon = keepCurrent(signal, load)
   function acted() {
-    wake()
-    return refresh()
+    return load().catch(loadSoon)
   }
 
   let after = 0
@@ -68,12 +86,17 @@ export async function childView(root, signal, name) {
   function take(events) {
     const logged = events.filter((event) => event.seq > after)
     after = logged.at(-1)?.seq ?? after
-    keepingEnd(() => logged.forEach((event) => panel(event.turn).add(event)))
-    if (logged.some((event) => ['message', 'question', 'notice', 'end'].includes(event.kind))) refresh()
+    for (const [turn, batch] of Map.groupBy(logged, (event) => event.turn)) panel(turn).add(batch)
+    if (logged.some((event) => ['message', 'question', 'notice', 'end'].includes(event.kind))) acted()
   }
 
-  draw()
-  if (turns.length > 1) conversation.lastElementChild?.scrollIntoView()
+  onLive(() => {
+    const listed = live.status?.children.find((child) => child.id === id)
+    const turn = turns.find((turn) => turn.turn === listed?.turn)
+    if (turn && listed && !settled(turn) && !settled(listed)) Object.assign(turn, { step: listed.step, usage: listed.usage })
+    draw()
+  }, signal)
+  if (turns.length > 1 && settled(current())) list.lastElementChild?.scrollIntoView()
   keepRunning(signal, async (until) => {
     while (!until.aborted) {
       const woken = new Promise((resolve) => (wake = () => resolve(undefined)))
@@ -81,46 +104,42 @@ export async function childView(root, signal, name) {
       await woken
     }
   })
-
-  let standing = ''
-  onLive(() => {
-    const listed = live.status?.children.find((child) => child.id === id)
-    const now = [live.connection, listed?.turn, listed?.state, listed?.worktree].join()
-    if (now !== standing) acted()
-    standing = now
-    const turn = turns.find((turn) => turn.turn === listed?.turn)
-    if (turn && listed && !settled(turn) && !settled(listed)) Object.assign(turn, { step: listed.step, usage: listed.usage })
-    draw()
-  }, signal)
 }
 
 /**
  * @param {Turn} turn
- * @param {() => unknown} stop
+ * @param {() => unknown} move
+ * @param {() => unknown} fork
  */
-function header(turn, stop) {
+function header(turn, move, fork) {
   const project = turn.project ?? turn.cwd
   return [
     h('div', {},
       h('p', { class: 'crumbs' }, h('a', { href: href('projects', project) }, basename(project)), ' / ',
         turn.parent && [h('a', { href: href('children', turn.parent) }, turn.parent), ' / '], turn.id),
       h('h1', {}, stateIcon(turn.state), h('span', { class: 'clip' }, label(turn)))),
-    h('div', { class: 'actions' },
-      h('button', { type: 'button', 'data-key': 'fork', onclick: () => openTaskDialog(turn) }, 'Fork'),
-      !settled(turn) && h('button', { type: 'button', class: 'danger', 'data-key': 'stop', onclick: stop }, 'Stop')),
+    !turn.flow && h('div', { class: 'actions' }, settled(turn) && turn.work !== 'discarded' && button('Move…', move), button('Fork', fork)),
   ]
 }
 
-function scrollToEnd() {
-  scrollTo(0, document.documentElement.scrollHeight)
-}
-
 /**
- * Makes a change, and keeps a reader who had scrolled to the end there.
- * @param {() => void} change
+ * Says what a person can do here about a turn that did not end well.
+ * @param {Turn} turn
+ * @param {() => unknown} carryOn
+ * @param {() => unknown} move
  */
-function keepingEnd(change) {
-  const atEnd = scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 40
-  change()
-  if (atEnd) scrollToEnd()
+function nextSteps(turn, carryOn, move) {
+  if (turn.work === 'discarded') return h('p', { class: 'callout stopped' }, 'This child’s worktree was discarded, so its conversation cannot be continued.')
+  if (turn.flow) return canResume(turn) && [h('p', { class: 'muted' }, 'Resume goes on from the step that did not finish.'), button('Resume', carryOn, 'primary')]
+  if (turn.state !== 'failed' && !canResume(turn)) return undefined
+  /** @type {Record<string, string>} */
+  const advice = {
+    CHECK_FAILED: 'Tell it below what to fix. The check runs again after each turn.',
+    TIMEOUT: 'Send a message to go on. Move… can give the turn more time.',
+    RATE_LIMITED: 'Resume once the limit lifts, or move to another agent now.',
+  }
+  return [
+    h('p', { class: 'muted' }, advice[turn.error?.code ?? ''] ?? (canResume(turn) ? 'Resume to go on where it was cut off.' : 'Send a message to go on.')),
+    h('div', { class: 'actions' }, canResume(turn) && button('Resume', carryOn, 'primary'), button('Move to another agent…', move)),
+  ]
 }

@@ -63,11 +63,14 @@ export function patch(parent, ...content) {
     return old ?? node
   })
   for (const old of [...spare.values()].flat()) old.remove()
+  const focused = document.activeElement
   let next = parent.firstChild
   for (const node of kept) {
     if (node === next) next = next.nextSibling
     else parent.insertBefore(node, next)
   }
+  // A node that moves loses the focus.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true })
 }
 
 /** @param {Node} node */

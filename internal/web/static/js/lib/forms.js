@@ -1,128 +1,152 @@
-// Forms, their fields, and dialogs.
+// Forms that lose nothing typed, and dialogs.
 
 import { h, patch } from './dom.js'
-import { explain } from './widgets.js'
+import { readDraft, writeDraft } from './drafts.js'
+import { explain, toastError } from './widgets.js'
 
-/** @import { Attributes, Content } from './dom.js' */
-/** @typedef {Record<string, string>} Values A form's fields by name. */
+/** @import { Content } from './dom.js' */
+/** @typedef {Record<string, string>} Values A form's fields by name. A box is "true" or "false". */
+/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
+
+/**
+ * @typedef {object} Submission
+ * @property {Values} values
+ * @property {Values} changes The fields that were edited.
+ * @property {string} key The same for each try of the same text, so that the daemon acts on it once.
+ */
+
+/** @param {HTMLFormElement} element */
+function controlsOf(element) {
+  return /** @type {Control[]} */ ([...element.querySelectorAll('[name]')])
+}
 
 /** @param {HTMLFormElement} element */
 export function valuesOf(element) {
-  return /** @type {Values} */ (Object.fromEntries(new FormData(element)))
-}
-
-/** @type {WeakMap<HTMLFormElement, string>} What each form held when it was made, or last submitted. */
-const saved = new WeakMap()
-
-/**
- * Tells whether a form inside an element holds text or choices that would be lost with it.
- * One that is being submitted does not count.
- * @param {Element} parent
- */
-export function hasUnsaved(parent) {
-  return [...parent.querySelectorAll('form')].some((element) => !element.ariaBusy && saved.get(element) !== JSON.stringify(valuesOf(element)))
+  return Object.fromEntries(controlsOf(element).map((control) =>
+    [control.name, control instanceof HTMLInputElement && control.type === 'checkbox' ? String(control.checked) : control.value]))
 }
 
 /**
- * Makes a form that Ctrl+Enter also submits. If the action fails, the form
- * says why and keeps what was typed.
- * @param {Attributes} attributes
- * @param {(values: Values, element: HTMLFormElement) => Promise<unknown>} action
- * @param {Content} fields
- * @param {Content} footer
+ * @param {HTMLFormElement} element
+ * @param {Values} values
  */
-export function form(attributes, action, fields, footer) {
-  const problem = h('p', { class: 'problem', role: 'alert' })
-  const element = h('form', { ...attributes, autocomplete: 'off' }, fields, problem, h('footer', {}, footer))
-  const markSaved = () => saved.set(element, JSON.stringify(valuesOf(element)))
-  markSaved()
+function fillIn(element, values) {
+  for (const control of controlsOf(element).filter(({ name }) => name in values)) {
+    const value = values[control.name]
+    if (control instanceof HTMLSelectElement && ![...control.options].some((option) => option.value === value)) control.add(new Option(value))
+    if (control instanceof HTMLInputElement && control.type === 'checkbox') control.checked = value === 'true'
+    else control.value = value
+  }
+}
+
+/**
+ * Makes a form that Ctrl+Enter also submits. If the action fails, the form says why and keeps what was typed.
+ * @param {object} options
+ * @param {string} [options.draft] The name under which what is typed outlives the form.
+ * @param {boolean} [options.chat] For a message box, which stays open to typing and is emptied of what it has sent.
+ * @param {Content} options.fields
+ * @param {Content} options.footer
+ * @param {(submission: Submission) => Promise<unknown>} options.action
+ */
+export function form({ draft, chat, fields, footer, action }) {
+  const [restored, problem] = [h('p', { class: 'restored', role: 'status' }), h('p', { class: 'problem', role: 'alert' })]
+  const element = h('form', { autocomplete: 'off' }, restored, fields, problem, h('footer', {}, footer))
+  const earlier = draft ? readDraft(draft) : null
+  let [before, key] = [valuesOf(element), earlier?.key ?? crypto.randomUUID()]
+  const changes = () => Object.fromEntries(Object.entries(valuesOf(element)).filter(([name, value]) => value !== before[name]))
+
+  function keep() {
+    const edited = changes()
+    // Choices are not worth keeping without the text that they go with.
+    const worthKeeping = Object.keys(edited).length > 0 && !element.querySelector('textarea:invalid')
+    if (draft && !writeDraft(draft, worthKeeping ? { changes: edited, before, key } : undefined)) {
+      patch(problem, 'This text is too long to be kept if you leave the page.')
+    }
+  }
+
+  function clear() {
+    fillIn(element, before)
+    patch(restored)
+    element.dispatchEvent(new Event('input'))
+  }
+
+  /** @param {Values} sent */
+  function afterSending(sent) {
+    key = crypto.randomUUID()
+    patch(restored)
+    if (chat) {
+      const { message } = valuesOf(element)
+      fillIn(element, { ...before, message: message.startsWith(sent.message) ? message.slice(sent.message.length).trimStart() : message })
+    } else {
+      before = sent
+    }
+    keep()
+  }
+
+  /** @param {boolean} busy */
+  function setBusy(busy) {
+    element.ariaBusy = busy ? 'true' : null
+    for (const control of chat ? [] : controlsOf(element)) control.toggleAttribute('readonly', busy)
+  }
+
+  if (earlier) {
+    fillIn(element, earlier.changes)
+    const moved = Object.keys(earlier.changes).filter((name) => name in before && earlier.before[name] !== before[name])
+    patch(restored, !chat && ['What you typed earlier is back. ',
+      ...moved.map((name) => `Meanwhile ${name} became “${before[name]}”, which yours would replace. `),
+      h('button', { type: 'button', class: 'link', onclick: clear }, 'Clear it')])
+    keep()
+  }
+  element.addEventListener('input', () => {
+    key = crypto.randomUUID()
+    keep()
+  })
   element.addEventListener('submit', async (event) => {
     event.preventDefault()
     if (element.ariaBusy) return
-    element.ariaBusy = 'true'
+    const values = valuesOf(element)
+    setBusy(true)
     patch(problem)
-    await action(valuesOf(element), element).then(markSaved, (error) => {
+    await action({ values, changes: changes(), key }).then(() => afterSending(values), (error) => {
       patch(problem, explain(error))
-      problem.scrollIntoView({ block: 'center' })
+      if (element.isConnected) problem.scrollIntoView({ block: 'nearest' })
+      else toastError(error)
     })
-    element.ariaBusy = null
+    setBusy(false)
   })
   element.addEventListener('keydown', (event) => {
     if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return
     event.preventDefault()
     element.requestSubmit()
   })
-  return element
+  return { element, changes, clear }
 }
 
 /**
- * @param {string} title
- * @param {Content} control
- * @param {string} [hint]
+ * Opens a form in a dialog, which closes once its action succeeds. Closing it earlier keeps the draft.
+ * @param {object} options
+ * @param {string} options.title
+ * @param {string} options.verb The button that submits.
+ * @param {'primary' | 'danger'} [options.tone]
+ * @param {string} [options.draft]
+ * @param {Content} options.fields
+ * @param {(submission: Submission) => Promise<unknown>} options.action
  */
-export function field(title, control, hint) {
-  return h('label', { class: 'field' }, h('span', {}, title), control, hint && h('small', {}, hint))
-}
-
-/**
- * @param {string} name
- * @param {string} [value]
- * @param {Attributes} [attributes]
- */
-export function input(name, value, attributes) {
-  return h('input', { name, value, spellcheck: 'false', ...attributes })
-}
-
-/**
- * Makes a list to pick from. A value that is not among the options is added,
- * so that saving the form never changes it in silence.
- * @param {string} name
- * @param {string[]} options
- * @param {string} [value]
- * @param {string} [unset] What to call the empty choice, if there is one.
- */
-export function select(name, options, value, unset) {
-  const all = [...new Set(value ? [...options, value] : options)]
-  const choices = all.map((option) => h('option', { value: option, selected: option === value }, option))
-  return h('select', { name }, unset && h('option', { value: '' }, unset), choices)
-}
-
-/**
- * @param {string} name
- * @param {string} title
- * @param {boolean} [checked]
- */
-export function checkbox(name, title, checked) {
-  return h('label', { class: 'check' }, h('input', { type: 'checkbox', name, checked }), title)
-}
-
-/**
- * Reads a list typed with commas or spaces. A glob's {a,b} stays whole.
- * @param {string} text
- * @returns {string[]}
- */
-export function list(text) {
-  return text.match(/(?:\{[^{}]*\}|[^\s,])+/g) ?? []
-}
-
-export const permissions = ['readonly', 'workspace', 'full']
-
-/**
- * Opens a form in a dialog, which closes once its action succeeds.
- * @param {string} title
- * @param {string} verb The button that submits.
- * @param {Content} fields
- * @param {(values: Values) => Promise<unknown>} action
- * @param {'primary' | 'danger'} tone
- */
-export function dialog(title, verb, fields, action, tone = 'primary') {
+export function dialog({ title, verb, tone = 'primary', draft, fields, action }) {
   const element = h('dialog', { 'aria-label': title })
+  const cancel = h('button', { type: 'button', onclick: () => element.close() }, 'Cancel')
+  const body = form({
+    draft,
+    fields,
+    footer: [cancel, h('button', { type: 'submit', class: tone }, verb)],
+    action(submission) {
+      cancel.disabled = true // A request that has left cannot be called back.
+      return action(submission).then(() => element.close()).finally(() => (cancel.disabled = false))
+    },
+  })
   element.addEventListener('close', () => element.remove())
-  const buttons = [
-    h('button', { type: 'button', onclick: () => element.close() }, 'Cancel'),
-    h('button', { type: 'submit', class: tone }, verb),
-  ]
-  element.append(h('h2', {}, title), form({}, (values) => action(values).then(() => element.close()), fields, buttons))
+  element.append(h('h2', {}, title), body.element)
   document.body.append(element)
   element.showModal()
+  return body.element
 }

@@ -3,9 +3,10 @@
 import { Refusal, stream } from './api.js'
 import { settled } from './format.js'
 
-/** @import { Status } from './types.js' */
+/** @import { Result, Status } from './types.js' */
 
 const retryMs = 1000
+export const pageSize = 50
 
 /** @type {{status?: Status, connection: 'connecting' | 'live' | 'lost' | 'locked' | 'refused', refusal?: string}} */
 export const live = { connection: 'connecting' }
@@ -52,32 +53,26 @@ export function keepRunning(signal, task, lock) {
   restart()
 }
 
-let watching = { query: '', cwd: '', control: new AbortController() }
-
-/**
- * Selects the children that `live.status` holds: the unsettled ones and the newest.
- * @param {string} cwd A project, or empty for all.
- * @param {number} limit
- */
-export function watch(cwd = '', limit = 50) {
-  const query = new URLSearchParams({ all: '1', cwd, limit: String(limit) }).toString()
-  if (query === watching.query) return
-  if (cwd !== watching.cwd) live.status = undefined
-  watching.control.abort()
-  watching = { query, cwd, control: new AbortController() }
-  keepRunning(watching.control.signal, (signal) => follow(query, signal), 'watch')
+/** Follows every unsettled child and the most recently active ones, in all projects. */
+export function startWatching() {
+  keepRunning(new AbortController().signal, follow, 'watch')
 }
 
-/**
- * @param {string} query
- * @param {AbortSignal} signal
- */
-async function follow(query, signal) {
-  const failure = await stream(`/watch?${query}`, signal, (statuses) => {
+/** Counts the times that a child began, asked, ended or had its work moved, or that the connection came back. */
+let milestone = 0
+let standing = ''
+
+/** @param {AbortSignal} signal */
+async function follow(signal) {
+  standing = ''
+  const failure = await stream(`/watch?all=1&limit=${pageSize}`, signal, (statuses) => {
+    /** @type {Status | undefined} */
     const status = statuses.findLast((line) => line.children)
     if (!status) return
-    live.status = status
-    live.connection = 'live'
+    const now = JSON.stringify(status.children.map((child) => [child.id, child.turn, child.state, child.work].join()).sort())
+    if (now !== standing) milestone++
+    standing = now
+    Object.assign(live, { status, connection: 'live' })
     announce()
   }).catch((error) => error)
   if (signal.aborted) return
@@ -85,4 +80,43 @@ async function follow(query, signal) {
   live.connection = status === 401 ? 'locked' : status === 0 || status === 503 ? 'lost' : 'refused'
   live.refusal = failure?.message
   announce()
+}
+
+/**
+ * Runs a load now and after each milestone, one at a time and at most once a
+ * second, and again if it failed. It returns a function that asks for another at once.
+ * @param {AbortSignal} signal
+ * @param {() => Promise<unknown>} load
+ */
+export function keepCurrent(signal, load) {
+  let [seen, wanted, urgent, running] = [-1, false, false, false]
+  let endPause = () => {}
+  async function run() {
+    wanted = true
+    if (running) return
+    for (running = true; wanted && !signal.aborted;) {
+      wanted = urgent = false
+      await load().catch(() => (wanted = true))
+      if (!urgent) await new Promise((resolve) => setTimeout((endPause = () => resolve(undefined)), retryMs))
+    }
+    running = false
+  }
+  onLive(() => {
+    if (seen !== milestone) run()
+    seen = milestone
+  }, signal)
+  return () => {
+    urgent = true
+    run()
+    endPause()
+  }
+}
+
+/**
+ * Gives each unsettled child of a list its latest step and usage.
+ * @param {Result[]} children
+ */
+export function withProgress(children) {
+  const current = new Map(live.status?.children.map((child) => [child.id, child]))
+  return children.map((child) => (settled(child) ? child : (current.get(child.id) ?? child)))
 }

@@ -3,7 +3,9 @@
 /**
  * @typedef {'queued' | 'running' | 'asking' | 'done' | 'failed' | 'stopped'} State
  * @typedef {{input: number, cached: number, output: number, cost_usd?: number}} Usage
- * @typedef {{code: string, message: string}} Notice
+ * @typedef {{code: string, message: string, retry_at?: string}} Notice
+ * @typedef {'unapplied' | 'applied' | 'discarded' | 'in_place' | 'undone'} Work
+ * @typedef {{command: string, passed: boolean, attempts: number, output?: string}} Check
  */
 
 /**
@@ -24,9 +26,17 @@
  * @property {Usage} [total_usage]
  * @property {Notice[] | null} notices
  * @property {Notice} [error]
- * @property {string} [next]
+ * @property {boolean} [resumable]
+ * @property {boolean} [held]
+ * @property {boolean} [undelivered]
+ * @property {Check} [check]
+ * @property {Work} [work]
+ * @property {string} [in]
+ * @property {string} [forked_from]
+ * @property {string} [flow]
  * @property {string} [step]
  * @property {string} [question]
+ * @property {string} [question_id]
  * @property {string[]} [denied]
  * @property {string[]} [changed_files]
  * @property {unknown} [output]
@@ -47,7 +57,19 @@
  * @typedef {{path: string, state: State, running: number, runs: number, last_active?: string, usage: Usage}} Project
  * @typedef {{project: string, agent: string, role: string, runs: number, usage: Usage}} UsageRow
  * @typedef {{children: Result[], projects: Project[], usage?: UsageRow[], cursor?: string}} Status
- * @typedef {{changed_files: string[] | null, diff?: string}} Changes
+ * @typedef {{path: string, status: string, added: number, deleted: number, binary?: boolean}} FileStat
+ */
+
+/**
+ * @typedef {object} Changes
+ * @property {string[] | null} changed_files
+ * @property {string} [diff]
+ * @property {FileStat[]} [stats]
+ * @property {string} [version]
+ * @property {string} [branch]
+ * @property {{id: string, subject: string}[]} [commits]
+ * @property {string[]} [conflicts]
+ * @property {Notice[]} [notices]
  */
 
 /**
@@ -67,19 +89,9 @@
  * @typedef {object} Role
  * @property {string} name
  * @property {string} description
- * @property {string} permission
- * @property {string[] | null} tools Null is every tool.
- * @property {string} [agent]
- * @property {string} [model]
- * @property {string} [effort]
- * @property {string[]} [skills]
- * @property {string[]} [skills_inline]
- * @property {boolean} delegate
- * @property {string} [persona]
  * @property {string} [level]
  * @property {string} [pack]
  * @property {string} [source]
- * @property {string} [hash]
  */
 
 /**

@@ -1,5 +1,6 @@
 // Small pieces that several pages show.
 
+import { Refusal } from './api.js'
 import { h, svg } from './dom.js'
 import { capital } from './format.js'
 
@@ -38,9 +39,26 @@ export function withCode(message) {
   return message.split('`').map((part, i) => (i % 2 ? h('code', {}, part) : part))
 }
 
-/** @param {unknown} error */
+/**
+ * Shows an error. One that says that the daemon does not answer is removed when it does again.
+ * @param {unknown} error
+ */
 export function explain(error) {
-  return withCode(error instanceof Error ? error.message : String(error))
+  return h('span', { class: error instanceof Refusal && error.status === 0 && 'offline' }, withCode(error instanceof Error ? error.message : String(error)))
+}
+
+/** @param {string[]} notes */
+export function noteList(notes) {
+  return notes.length > 0 && h('ul', { class: 'callout' }, notes.map((note) => h('li', { class: 'said' }, withCode(note))))
+}
+
+/**
+ * @param {string} title
+ * @param {() => unknown} onclick
+ * @param {string} [tone]
+ */
+export function button(title, onclick, tone) {
+  return h('button', { type: 'button', class: tone, 'data-key': title, onclick }, title)
 }
 
 /**

@@ -1,7 +1,7 @@
 // Each project, with its tree of children.
 
 import { h } from '../lib/dom.js'
-import { basename, breakdown, capital, dotted, elapsed, label, moment, plural, settled, short, tilde, tokens } from '../lib/format.js'
+import { basename, breakdown, capital, cost, dotted, elapsed, label, moment, plural, settled, short, tilde, tokens } from '../lib/format.js'
 import { href, permissionTag, stateIcon } from '../lib/widgets.js'
 
 /** @import { Project, Result } from '../lib/types.js' */
@@ -39,7 +39,7 @@ export function projectTrees(children, projects, withQuiet) {
   const quiet = withQuiet ? projects.filter((project) => !trees.has(project.path)) : []
   return [
     ...[...trees].map(([path, branches]) => h('section', { class: 'card project', 'data-key': path },
-      projectHeader(path, known.get(path)), tree(branches))),
+      projectHeader(path, known.get(path)), branchList(branches))),
     quiet.length > 0 && h('details', { class: 'card project quiet' },
       h('summary', {}, plural(quiet.length, 'earlier project')),
       quiet.map((project) => projectHeader(project.path, project))),
@@ -52,19 +52,24 @@ export function projectTrees(children, projects, withQuiet) {
  */
 function projectHeader(path, project) {
   return h('header', {},
-    h('h2', {}, h('a', { href: href('projects', path) }, basename(path))),
+    h('h2', { class: 'clip' }, h('a', { href: href('projects', path) }, basename(path))),
     h('span', { class: 'path clip', title: path }, tilde(path)),
     project && h('span', { class: 'muted', title: breakdown(project.usage) },
       dotted(plural(project.runs + project.running, 'run'), `${short(tokens(project.usage))} tokens`)))
+}
+
+/** @param {Result[]} children */
+export function tree(children) {
+  return branchList(grow(children))
 }
 
 /**
  * @param {Branch[]} branches
  * @returns {HTMLElement}
  */
-function tree(branches) {
+function branchList(branches) {
   return h('ul', { class: 'tree' }, branches.map(({ child, below }) =>
-    h('li', { 'data-key': child.id }, rememberedRow(child), below.length > 0 && tree(below))))
+    h('li', { 'data-key': child.id }, rememberedRow(child), below.length > 0 && branchList(below))))
 }
 
 /** @type {Map<string, {facts: string, row: HTMLElement}>} Most rows do not change between two updates. */
@@ -73,7 +78,7 @@ const maxRemembered = 2000
 
 /** @param {Result} child */
 function rememberedRow(child) {
-  const facts = [child.turn, child.state, child.step, child.question, child.agent, child.model, child.machine,
+  const facts = [child.turn, child.state, child.step, child.question, child.agent, child.model, child.machine, child.work,
     elapsed(child), tokens(child.total_usage ?? child.usage), new Date().getDate()].join()
   let known = rows.get(child.id)
   if (known?.facts !== facts) {
@@ -92,16 +97,16 @@ function childRow(child) {
     h('span', { class: 'title clip' }, label(child)),
     h('span', { class: 'step clip' }, doing(child)),
     h('span', { class: 'who clip', title: child.model }, child.machine ? `${child.agent} on ${child.machine}` : child.agent),
-    h('span', { class: 'role clip' }, child.role),
+    h('span', { class: 'role clip' }, child.flow ?? child.role),
     permissionTag(child.permission),
     h('span', { class: 'time' }, elapsed(child)),
-    h('span', { class: 'tokens', title: breakdown(usage) }, `${short(tokens(usage))} tok`))
+    h('span', { class: 'tokens', title: breakdown(usage) }, dotted(`${short(tokens(usage))} tok`, Boolean(usage.cost_usd) && cost(usage.cost_usd ?? 0))))
 }
 
 /** @param {Result} child */
 function doing(child) {
   if (child.state === 'asking') return child.question
-  if (child.state === 'failed') return child.error?.message
+  if (child.state === 'failed') return dotted(child.ended_at && moment(child.ended_at), child.error?.message)
   if (child.state === 'running' && child.step) return child.step
-  return dotted(capital(child.state), child.turn > 1 && plural(child.turn, 'turn'), child.ended_at && moment(child.ended_at))
+  return dotted(capital(child.state), (child.work === 'unapplied' || child.work === 'discarded') && child.work, child.turn > 1 && plural(child.turn, 'turn'), child.ended_at && moment(child.ended_at))
 }

@@ -2,7 +2,8 @@
 
 import { call } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
-import { empty, explain, href } from '../lib/widgets.js'
+import { plural } from '../lib/format.js'
+import { empty, explain, href, noteList } from '../lib/widgets.js'
 import { orchestratorEditor } from './orchestrator.js'
 import { roleEditor } from './role.js'
 
@@ -13,8 +14,7 @@ let query = ''
 
 /** @type {View} */
 export async function roleView(root, _signal, name) {
-  const [agents, role] = await Promise.all([call('POST', '/agents', {}), name ? call('GET', `/roles/${encodeURIComponent(name)}`) : undefined])
-  await layOut(root, name, roleEditor(role, agents))
+  await layOut(root, name, roleEditor(name, await call('POST', '/ui/roles/form', { name })))
 }
 
 /** @type {View} */
@@ -39,12 +39,14 @@ async function layOut(root, current, editor) {
     if (asked === query) patch(results, found)
   }
 
-  await find()
+  /** @type {[string[], void]} */
+  const [problems] = await Promise.all([call('GET', '/ui/roles/problems'), find()])
   root.className = 'stack roles'
-  root.append(
+  patch(root,
     h('header', { class: 'heading' }, h('h1', {}, 'Roles'), h('div', { class: 'actions' },
       h('a', { class: 'button', href: '#/orchestrator', 'aria-current': current === undefined && 'page' }, 'Orchestrator'),
       h('a', { class: 'button', href: '#/roles', 'aria-current': current === '' && 'page' }, 'New role'))),
+    problems.length > 0 && h('details', { class: 'skipped', open: problems.length < 4 }, h('summary', {}, `${plural(problems.length, 'problem')} in your roles and skills`), noteList(problems)),
     h('div', { class: 'columns' }, h('nav', { class: 'stack', 'aria-label': 'Roles' }, search, results), editor))
   const chosen = results.querySelector('[aria-current]')
   if (chosen instanceof HTMLElement) results.scrollTop = chosen.offsetTop - results.clientHeight / 2
