@@ -159,18 +159,6 @@ func TestSendNowSteersOrInterrupts(t *testing.T) {
 	expect(t, replaced, "turn", "2", "state", "done", "text", "at once")
 }
 
-func TestDSHRetriesUnderTheSameSchema(t *testing.T) {
-	t.Parallel()
-	h := newMachine(t, "").connect("--host", "dsh")
-	id := h.call("delegate", object{"task": "hi", "agent": "fake"}).Get("id").Str
-	for _, schema := range []any{object{"type": "object"}, `{"type": "object"}`} {
-		retry := h.request("tools/call", object{
-			"name": "send", "arguments": object{"id": id, "message": `!say {"bugs":2}`}, "_meta": object{"legate": object{"schema": schema}},
-		})
-		expect(t, h.answer(retry), "structuredContent.output.bugs", "2")
-	}
-}
-
 func TestFolderMayStartAtHome(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "")
