@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/proc"
 )
 
 const (
@@ -37,12 +39,15 @@ var serviceErrors = []struct {
 }
 
 var (
-	deniedSigns  = []string{"read-only file system", "erofs", "permission denied", "eacces", "operation not permitted", "eperm"}
-	missingSigns = []string{"no such file", "enoent", "does not exist", "connection refused"}
-	unsetSigns   = []string{"not set", "unset", "missing", "required", "unbound", "undefined", "not found", "keyerror", "must be set"}
+	readOnlySigns = []string{"read-only file system", "erofs"}
+	deniedSigns   = append([]string{"permission denied", "eacces", "operation not permitted", "eperm"}, readOnlySigns...)
+	missingSigns  = []string{"no such file", "enoent", "does not exist", "connection refused"}
+	unsetSigns    = []string{"not set", "unset", "missing", "required", "unbound", "undefined", "not found", "keyerror", "must be set"}
 )
 
 var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s'"‘(=\x60]|unix://)(/[\w.@+/-]*[\w/])`) })
+
+var siblingPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s'"‘](\.\./[\w.@+/-]*\w)`) })
 
 func pathsIn(text string) []string {
 	var paths []string
@@ -65,7 +70,7 @@ func (t *Turn) Read(output string) {
 }
 
 // Refused notes a write that the child asked for, and was denied.
-func (t *Turn) Refused(path string) { t.note(t.process.explainWrite(path)) }
+func (t *Turn) Refused(path string) { t.note(t.process.explainWrite(path, false)) }
 
 func (t *Turn) note(what, remedy string) {
 	t.mu.Lock()
@@ -90,22 +95,19 @@ func (t *Turn) explain(line string) (what, remedy string) {
 			return known.what, allowRemedy(known.service)
 		}
 	}
-	denied := says(deniedSigns)
-	if denied || says(missingSigns) {
-		paths := pathsIn(line)
-		if len(paths) > 1 && strings.HasPrefix(line, paths[0]+": ") {
-			paths = paths[1:] // the program that complains
+	if strings.Contains(lower, "could not write config file") || strings.Contains(lower, "could not lock config file .git") {
+		return c.explainWrite(filepath.Join(c.request.GitFolder, "config"), false)
+	}
+	if denied := says(deniedSigns); denied || says(missingSigns) {
+		failed := failure{denied: denied, readOnly: says(readOnlySigns), folder: says([]string{"mkdir", "create directory"})}
+		paths := c.subjects(line)
+		if len(paths) == 0 && denied {
+			paths = []string{c.request.Dir}
 		}
 		for _, path := range paths {
-			if what, remedy = c.explainPath(files.Resolve(path), denied, says(deniedSigns[:2])); what != "" {
+			if what, remedy = c.explainPath(path, failed); what != "" {
 				return what, remedy
 			}
-		}
-		if len(paths) == 0 && c.request.Permission == api.ReadOnly && (says(deniedSigns[:2]) || denied && c.request.Mechanism != api.ByBubblewrap) {
-			return c.explainWrite(c.request.Dir)
-		}
-		if strings.Contains(lower, "config file") && strings.Contains(line, ".git/config") {
-			return c.explainWrite(filepath.Join(c.request.GitFolder, "config"))
 		}
 	}
 	if says(unsetSigns) {
@@ -118,46 +120,72 @@ func (t *Turn) explain(line string) (what, remedy string) {
 	return "", ""
 }
 
-func (c *Confined) explainPath(path string, denied, readOnly bool) (what, remedy string) {
+// subjects returns the paths in an error message, without that of the program which prints it.
+func (c *Confined) subjects(line string) []string {
+	if program, rest, found := strings.Cut(line, ": "); found && filepath.IsAbs(program) {
+		if _, err := proc.LookPath(program, nil); err == nil {
+			line = rest
+		}
+	}
+	paths := pathsIn(line)
+	for _, match := range siblingPath().FindAllStringSubmatch(line, -1) {
+		paths = append(paths, filepath.Join(c.request.Dir, match[1]))
+	}
+	return resolveAll(paths)
+}
+
+// failure is what an error message says went wrong with a path.
+type failure struct {
+	// denied is unset if the path seemed to be missing.
+	denied, readOnly bool
+	// folder is set if one was to be made.
+	folder bool
+}
+
+func (c *Confined) explainPath(path string, failed failure) (what, remedy string) {
+	r, l := c.request, &c.layout
 	info, err := os.Lstat(path)
-	switch l := &c.layout; {
+	switch {
 	case err == nil && info.Mode()&os.ModeSocket != 0 && !files.Inside(path, slices.Concat(l.Sockets, l.OwnSockets)...):
 		return "connect to " + path, allowRemedy(path)
-	case l.hides(path) && !readOnly && (err == nil || denied):
-		if slices.ContainsFunc(c.request.Hidden, func(own string) bool { return files.Inside(path, files.Resolve(own)) }) {
-			return "read " + path, "take it off `hidden` in config.yaml"
-		}
+	case l.hides(path) && !failed.readOnly && err != nil:
+		return "", "" // it is missing outside too
+	case l.hides(path) && !failed.readOnly && files.Inside(path, resolveAll(r.Hidden)...):
+		return "read " + path, "take it off `hidden` in config.yaml"
+	case l.hides(path) && !failed.readOnly,
+		!failed.denied && err == nil && l.SystemTemp == replacedTemp && l.inPrivateTemp(path):
 		return "read " + path, "add " + path + " to `readable` in config.yaml"
-	case !denied && err == nil && l.SystemTemp == replacedTemp && l.inPrivateTemp(path):
-		return "read " + path, "add " + path + " to `readable` in config.yaml"
-	case readOnly || denied && c.request.Mechanism != api.ByBubblewrap && userWrites(path):
-		return c.explainWrite(path)
+	case failed.readOnly || failed.denied && r.Mechanism != api.ByBubblewrap && userWrites(path):
+		return c.explainWrite(path, failed.folder)
 	}
 	return "", ""
 }
 
-func (c *Confined) explainWrite(path string) (what, remedy string) {
-	r, l := c.request, &c.layout
-	folder := path
-	for !isDir(folder) && folder != filepath.Dir(folder) {
-		folder = filepath.Dir(folder)
+func (c *Confined) explainWrite(path string, isFolder bool) (what, remedy string) {
+	r, l, what := c.request, &c.layout, "write "+path
+	// The setting names the path's folder, or else the first folder that is missing.
+	open := path
+	for !exists(filepath.Dir(open)) {
+		open, isFolder = filepath.Dir(open), true
 	}
-	switch what = "write " + path; {
+	own := ownFiles(r.Paths)
+	switch {
+	case isFolder && !exists(open):
+		open += separator
+	case !isDir(open) && (!exists(open) || own.exposedBy(filepath.Dir(open)) == ""):
+		open = filepath.Dir(open)
+	}
+	switch {
 	case c.Writes(path):
 		return "", ""
-	case r.Permission == api.ReadOnly && files.Inside(path, r.Dir):
+	case r.Permission == api.ReadOnly && files.Inside(path, r.Dir, cmp.Or(r.GitFolder, r.Dir)):
 		return "write in its folder", "use --permission workspace"
-	case files.Inside(path, slices.Concat(l.Guarded, l.Sealed, l.Hidden)...) || ownFiles(r.Paths).exposedBy(path) != "":
+	case files.Inside(path, slices.Concat(l.Guarded, l.Sealed, l.Hidden)...) || own.exposedBy(open) != "":
 		return what, "use --permission full"
-	case ownFiles(r.Paths).exposedBy(folder) != "" && path != folder: // such as the home folder
-		if folder = topEntry(path, folder); folder != path {
-			folder += separator
-		}
+	case r.Permission == api.ReadOnly:
+		return what, "use --permission workspace --writable " + open
 	}
-	if r.Permission == api.ReadOnly {
-		return what, "use --permission workspace --writable " + folder
-	}
-	return what, "use --writable " + folder + ", or `writable` in config.yaml"
+	return what, "use --writable " + open + ", or `writable` in config.yaml"
 }
 
 func allowRemedy(service string) string {

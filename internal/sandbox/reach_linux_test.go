@@ -219,17 +219,17 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 		h.write(".aws/credentials", "")
 		c, ask := h.start(h.under(mechanism, api.Workspace))
 		for line, want := range map[string]string{
-			"touch ~/src/other/new":                      "--writable " + h.path("src/other"),
-			"mkdir ~/.tool":                              "--writable " + h.path(".tool"),
+			"touch ~/src/other/new":                      "--writable " + h.path("src/other") + ",",
+			"/bin/sh -c 'echo >../other/new'":            "--writable " + h.path("src/other") + ",",
+			"mkdir -p ~/.config/tool/a":                  "--writable " + h.path(".config/tool") + "/,",
+			"touch ~/.profile":                           "--permission full",
 			"cat ~/.aws/credentials":                     h.path(".aws/credentials") + " to `readable`",
 			"echo >>~/.config/legate/config.yaml":        "--permission full",
 			"set -u; echo $NPM_TOKEN":                    "NPM_TOKEN to `pass_env`",
 			"echo 'Cannot connect to the Docker daemon'": "--allow docker",
-			"cat ~/.aws/none ~/src/none; touch new":      "",
+			"cat ~/.aws/none ~/src/none":                 "",
+			"touch new; chmod 0 new; /bin/cat new":       "",
 		} {
-			if mechanism == api.ByLandlock && want == "" {
-				line = "cat ~/src/none"
-			}
 			turn := c.BeginTurn([]string{"NPM_TOKEN"})
 			turn.Read(ask(line))
 			if got := fmt.Sprint(turn.End()); !strings.Contains(got, want) || want == "" && strings.Contains(got, "BLOCKED") {

@@ -36,7 +36,10 @@ func (p pin) lapsed() bool {
 	if err != nil {
 		return p.info != nil && !p.hidden
 	}
-	return (p.info == nil || !os.SameFile(p.info, now)) && !(p.hidden && isHarmless(p.path))
+	if p.info != nil && os.SameFile(p.info, now) {
+		return false
+	}
+	return !p.hidden || !isHarmless(p.path)
 }
 
 // oftenReplaced names the hidden files that are replaced all day, and seldom hold a secret.
