@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"legate/internal/api"
 	"legate/internal/files"
@@ -97,6 +98,24 @@ func (d disk) removeEmpty(dir string) bool {
 func (d disk) removeFolder(dir string) bool {
 	info, err := d.root.Lstat(dir)
 	return err == nil && info.IsDir() && d.root.Remove(dir+"/") == nil
+}
+
+// staysOpen waits until no program has a file open for writing, and reports whether one still has at the deadline.
+func (d disk) staysOpen(name string, deadline time.Time) bool {
+	if d.perm(name) == 0 {
+		return false
+	}
+	for {
+		file, err := d.root.OpenFile(name, os.O_RDONLY|openFlags, 0)
+		if err != nil {
+			return false
+		}
+		open := hasWriter(file)
+		if _ = file.Close(); !open || time.Now().After(deadline) {
+			return open
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // perm returns a regular file's permissions, or 0.

@@ -118,7 +118,8 @@ func (w *world) destroyInPlace() {
 
 // command runs one of legate's, with a fault at a random step.
 func (w *world) command(name string) {
-	fault, at := w.pick("none", "save", "kill", "full disk"), 1+w.random.IntN(8)
+	fault, at := w.pick("none", "save", "kill", "full disk"), 1+w.random.IntN(7)
+	w.edit(w.path) // so that there is something to write
 	w.Log(name, "with", fault, "at", at)
 	var err error
 	run := func() {
@@ -149,8 +150,10 @@ func (w *world) command(name string) {
 		w.recover()
 	case "save":
 		w.depot.fault = func() error {
-			if at--; at == 0 || at == -1 {
-				w.edit(w.dir)
+			for range 2 {
+				if at--; at < 0 && at > -12 {
+					w.edit(w.dir)
+				}
 			}
 			return nil
 		}

@@ -19,3 +19,5 @@ func birthTime(path string) int64 {
 	_ = unix.Lstat(path, &stat) // zero is unknown
 	return stat.Btim.Nano()
 }
+
+func hasWriter(*os.File) bool { return false }

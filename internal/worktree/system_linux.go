@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -20,4 +21,10 @@ func birthTime(path string) int64 {
 		return 0
 	}
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
+}
+
+// hasWriter reports whether a process has the file open for writing, which is when Linux refuses a read lease.
+func hasWriter(file *os.File) bool {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK) // closing the file ends it
+	return errors.Is(err, unix.EAGAIN)
 }

@@ -3,10 +3,12 @@
 package worktree
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,6 +112,21 @@ func TestASaveDuringAWriteIsKept(t *testing.T) {
 			r.user("git checkout -q .; git clean -qf")
 		}
 	}
+}
+
+func TestAWriteThroughAnOpenFileIsKept(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells whether a file is open")
+	}
+	r := newRig(t, lines+"f; "+commitAll)
+	c := r.checkout()
+	c.do("sed -i 1s/.*/child/ f")
+	file, err := os.OpenFile(filepath.Join(r.dir, "f"), os.O_WRONLY|os.O_APPEND, 0)
+	r.must(err)
+	r.mentions(c.apply("f").Notes, "f.saved.")
+	_, err = file.WriteString("late\n")
+	r.must(errors.Join(err, file.Close()))
+	r.prints(r.dir, "head -1 f; tail -1 f.saved.*", "child late")
 }
 
 func TestRecoveryKeepsWhatTheUserDidSinceTheCrash(t *testing.T) {
