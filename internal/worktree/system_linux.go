@@ -3,6 +3,7 @@ package worktree
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,8 +24,14 @@ func birthTime(path string) int64 {
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 }
 
+var localDisks = []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC}
+
 // hasWriter reports whether a process has the file open for writing, which is when Linux refuses a read lease.
 func hasWriter(file *os.File) bool {
+	var disk unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &disk) != nil || !slices.Contains(localDisks, uint32(disk.Type)) {
+		return false // a network disk refuses leases for other reasons too
+	}
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK) // closing the file ends it
 	return errors.Is(err, unix.EAGAIN)
 }
