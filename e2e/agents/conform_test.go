@@ -4,6 +4,7 @@
 package agents
 
 import (
+	"slices"
 	"testing"
 
 	"legate/e2e/harness"
@@ -19,7 +20,19 @@ func TestMain(m *testing.M) {
 }
 
 // models has, for each agent, a model that is not its default.
-var models = map[string]string{"claude": "claude-sonnet-5-6", "codex": "other-model", "gemini": "gemini-2.5-flash", "opencode": "scripted/m2"}
+var models = map[string]string{"claude": "claude-sonnet-5-6", "codex": "gpt-5.5", "gemini": "gemini-2.5-flash", "opencode": "scripted/gpt-6.2-sol", "codebuddy": "gpt-5.5"}
+
+// withCodeBuddy is harness.Sample with CodeBuddy, which has many ways of its own in a shared driver.
+func withCodeBuddy() []string {
+	if sample := harness.Sample(); !slices.Contains(sample, "codebuddy") {
+		return append(sample, "codebuddy")
+	}
+	return harness.Agents
+}
+
+func without(names []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
+}
 
 // forEach runs the test for each of the agents, side by side.
 func forEach(t *testing.T, names []string, test func(t *testing.T, agent string)) {
@@ -42,7 +55,7 @@ func subject(t *testing.T, w *harness.World, name string) drivertest.Subject {
 }
 
 func TestRealAgentsConform(t *testing.T) {
-	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
+	forEach(t, withCodeBuddy(), func(t *testing.T, agent string) {
 		drivertest.Conform(t, func(t *testing.T) drivertest.Subject { return subject(t, harness.New(t, drivertest.Model), agent) })
 	})
 }

@@ -21,8 +21,8 @@ import (
 var native = []string{"claude", "codex"}
 
 func TestAForkIsTheAgentsOwnAndTakesAnotherRole(t *testing.T) {
-	forEach(t, native, func(t *testing.T, agent string) {
-		w := newWorld(t, nil)
+	forEach(t, append(slices.Clip(native), "codebuddy"), func(t *testing.T, agent string) {
+		w := harness.New(t, nil)
 		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "mender.md"), "---\ndescription: Mends\n---\nYou mend what the review found.")
 		w.Model.Use(scripted.Turns{
 			"Review it": {scripted.Say("The valve leaks.")},
@@ -48,7 +48,7 @@ func TestAForkIsTheAgentsOwnAndTakesAnotherRole(t *testing.T) {
 
 func TestASchemaGoesByTheAgentsOwnMeans(t *testing.T) {
 	forEach(t, native, func(t *testing.T, agent string) {
-		w := newWorld(t, func(r *scripted.Request) scripted.Reply {
+		w := harness.New(t, func(r *scripted.Request) scripted.Reply {
 			switch {
 			case r.Offers("StructuredOutput"):
 				return scripted.Do(scripted.Call{Name: "StructuredOutput", Args: map[string]int{"boats": 17}})
@@ -74,7 +74,7 @@ func TestASchemaGoesByTheAgentsOwnMeans(t *testing.T) {
 }
 
 func TestAQuestionReachesTheUser(t *testing.T) {
-	forEach(t, native, func(t *testing.T, agent string) {
+	forEach(t, append(slices.Clip(native), "codebuddy"), func(t *testing.T, agent string) {
 		question := map[string]any{"question": "Which colour?", "header": "Colour", "options": []map[string]string{
 			{"label": "red", "description": "warm"}, {"label": "blue", "description": "cold"},
 		}}
@@ -85,8 +85,8 @@ func TestAQuestionReachesTheUser(t *testing.T) {
 			question["multiSelect"] = false
 		}
 		ask := scripted.Always(scripted.Do(scripted.Call{Name: tool, Args: map[string]any{"questions": []any{question}}}))
-		w := newWorld(t, scripted.Turns{"Paint it": {ask, scripted.Echo}}.Play)
-		asking := w.Result("run", "--agent", agent, "Paint it")
+		w := harness.New(t, scripted.Turns{"Paint it": {ask, scripted.Echo}}.Play)
+		asking := w.Result("run", "--agent", agent, "--model", models[agent], "Paint it")
 		if asking.State != api.Asking || !strings.Contains(asking.Question, "Which colour?\n- red: warm") {
 			t.Fatalf("got %+v", asking)
 		}
@@ -99,7 +99,7 @@ func TestAQuestionReachesTheUser(t *testing.T) {
 func TestAMessageSteersTheRunningTurn(t *testing.T) {
 	forEach(t, native, func(t *testing.T, agent string) {
 		release := make(chan struct{})
-		w := newWorld(t, scripted.Turns{
+		w := harness.New(t, scripted.Turns{
 			"Sail north": {scripted.Always(scripted.Reply{Text: "Going north.", Hold: release})},
 			"Turn east":  {scripted.Say("Going east.")},
 		}.Play)
@@ -119,7 +119,7 @@ func TestATaskTooLongForTheAgentArrivesAsAFile(t *testing.T) {
 			path := regexp.MustCompile(`/\S+/messages/\w+\.txt`).FindString(r.Text(scripted.User))
 			return scripted.Do(r.Shell("grep needle " + path))
 		}
-		w := newWorld(t, scripted.Turns{"Find it": {search, scripted.Echo}}.Play)
+		w := harness.New(t, scripted.Turns{"Find it": {search, scripted.Echo}}.Play)
 		hay := strings.Repeat("Nothing but hay on this line.\n", 5<<20/60)
 		run := w.Command("legate", "run", "--agent", agent, "-")
 		run.Stdin = strings.NewReader(hay + "a golden needle\n" + hay + "Find it")
@@ -130,10 +130,9 @@ func TestATaskTooLongForTheAgentArrivesAsAFile(t *testing.T) {
 }
 
 func TestABudgetStopsARunningTurn(t *testing.T) {
-	// Gemini CLI reports its tokens only when the turn ends.
-	forEach(t, slices.DeleteFunc(slices.Clone(harness.Sample()), func(agent string) bool { return agent == "gemini" }), func(t *testing.T, agent string) {
+	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
 		var round atomic.Int64
-		w := newWorld(t, func(r *scripted.Request) scripted.Reply {
+		w := harness.New(t, func(r *scripted.Request) scripted.Reply {
 			return scripted.Do(r.Shell(fmt.Sprint("echo ", round.Add(1))))
 		})
 		result := w.Result("run", "--agent", agent, "--max-tokens", fmt.Sprint(scripted.DefaultUsage.Tokens()+1), "Go on for ever")

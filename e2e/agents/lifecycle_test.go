@@ -15,20 +15,15 @@ import (
 )
 
 // effortOnWire is how each agent that takes an effort passes "low" to its model.
-var effortOnWire = map[string]string{"claude": `"effort":"low"`, "codex": `"effort":"low"`, "opencode": `"reasoning_effort":"low"`}
+var effortOnWire = map[string]string{"claude": `"effort":"low"`, "codex": `"effort":"low"`, "opencode": `"reasoning_effort":"low"`, "codebuddy": `"reasoning_effort":"low"`}
 
 // webTools is each agent's name for a tool that the role below leaves out.
-var webTools = map[string]string{"claude": "WebFetch", "codex": "web_search", "gemini": "web_fetch", "opencode": "webfetch"}
-
-func newWorld(t *testing.T, script scripted.Script) *harness.World {
-	w := harness.New(t, script)
-	return w
-}
+var webTools = map[string]string{"claude": "WebFetch", "codex": "web_search", "gemini": "web_fetch", "opencode": "webfetch", "codebuddy": "WebFetch"}
 
 // agentPID finds the agent's own process: the last of the chain that starts it.
 func agentPID(t *testing.T, w *harness.World, agent string) int {
 	t.Helper()
-	mark := map[string]string{"claude": "stream-json", "codex": "app-server", "gemini": "--acp", "opencode": " acp "}[agent]
+	mark := map[string]string{"claude": "stream-json", "codex": "app-server", "gemini": "--acp", "opencode": " acp ", "codebuddy": "stream-json"}[agent]
 	chain := w.Running(mark)
 	for _, p := range chain {
 		if !slices.ContainsFunc(chain, func(other harness.Process) bool { return other.Parent == p.PID }) && strings.Contains(p.Command, agent) {
@@ -42,7 +37,7 @@ func agentPID(t *testing.T, w *harness.World, agent string) int {
 func TestAChildOutlivesItsAgentAndTheDaemon(t *testing.T) {
 	forEach(t, harness.Agents, func(t *testing.T, agent string) {
 		const persona = "You are the harbour master, and you count the boats."
-		w := newWorld(t, nil)
+		w := harness.New(t, nil)
 		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "harbour.md"), "---\ndescription: Counts boats\npermission: readonly\ntools: read, grep, bash\n---\n"+persona)
 		w.Model.Use(scripted.Turns{
 			"Read the log":  {scripted.Read(w.WriteFile("log.txt", "seventeen boats\n")), scripted.Echo},
@@ -101,7 +96,7 @@ func TestAChildOutlivesItsAgentAndTheDaemon(t *testing.T) {
 
 func TestCodexFinishesWhatClaudeCodeBegan(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, nil)
+	w := harness.New(t, nil)
 	claude := scripted.Turns{"Write the greeting": {
 		scripted.Write(w.Path("greeting.txt"), "hello\n"), scripted.Fail(429, "You have hit your usage limit"),
 	}}
@@ -125,9 +120,9 @@ func TestCodexFinishesWhatClaudeCodeBegan(t *testing.T) {
 }
 
 func TestAFailedLoginNamesTheCommand(t *testing.T) {
-	logins := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `gemini`", "opencode": "opencode auth login"}
+	logins := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `gemini`", "opencode": "opencode auth login", "codebuddy": "/login"}
 	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
-		w := newWorld(t, scripted.Fail(401, "Incorrect API key provided"))
+		w := harness.New(t, scripted.Fail(401, "Incorrect API key provided"))
 		result := w.Result("run", "--agent", agent, "hello")
 		if result.State != api.Failed || result.Error.Code != api.Auth || !strings.Contains(result.Error.Message, logins[agent]) {
 			t.Errorf("got %+v with %+v", result, result.Error)
@@ -138,7 +133,7 @@ func TestAFailedLoginNamesTheCommand(t *testing.T) {
 func TestAnUnknownModelIsNeverSwapped(t *testing.T) {
 	forEach(t, []string{"claude", "codex"}, func(t *testing.T, agent string) {
 		model := map[string]string{"claude": "claude-opus-5-6", "codex": "no-such-model"}[agent]
-		w := newWorld(t, func(r *scripted.Request) scripted.Reply {
+		w := harness.New(t, func(r *scripted.Request) scripted.Reply {
 			if r.Model == model {
 				return scripted.Reply{Status: 404, Text: "The model " + model + " does not exist"}
 			}

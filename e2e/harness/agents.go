@@ -11,9 +11,9 @@ import (
 )
 
 // Agents names the real agent CLIs. Every world has them all.
-var Agents = []string{"claude", "codex", "gemini", "opencode"}
+var Agents = []string{"claude", "codex", "gemini", "opencode", "codebuddy"}
 
-// Sample is Agents, but under -short without those that take five to ten seconds to start.
+// Sample is Agents, but under -short without those that take seconds to start.
 func Sample() []string {
 	if testing.Short() {
 		return []string{"claude", "codex"}
@@ -23,6 +23,7 @@ func Sample() []string {
 
 // setUpAgents points each agent at the scripted model as a user would, in its
 // own files and variables. Each has a key of its own, "dummy-NAME-key".
+// The models have real names, since agents choose their tools by them.
 func (w *World) setUpAgents() {
 	url := w.Model.URL
 	maps.Copy(w.env, map[string]string{
@@ -30,6 +31,8 @@ func (w *World) setUpAgents() {
 		"SCRIPTED_CODEX_KEY":     "dummy-codex-key",
 		"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy-gemini-key",
 		"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1",
+		"CODEBUDDY_BASE_URL": url + "/v1", "CODEBUDDY_API_KEY": "dummy-codebuddy-key", "CODEBUDDY_SKIP_BUILTIN_MARKETPLACE": "1",
+		"DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1", "DISABLE_ERROR_REPORTING": "1",
 		"DEEPSEEK_BASE_URL": url, "DEEPSEEK_API_KEY": "dummy-dsh-key", "DSH_TELEMETRY_DISABLED": "1",
 		"DSH_HOME": filepath.Join(w.Home, ".dsh"), "npm_config_offline": "true",
 	})
@@ -37,9 +40,8 @@ func (w *World) setUpAgents() {
 	if _, measuring := w.t.(*testing.B); !measuring {
 		w.env["OPENCODE_MODELS_PATH"] = w.WriteFile(filepath.Join(w.Root, "opencode-models.json"), "{}")
 	}
-	// Under the name of a real model, Codex would offer other tools. With
-	// analytics, its exit would wait five seconds to upload them.
-	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), fmt.Sprintf(`model = "scripted-model"
+	// With analytics, Codex's exit would wait five seconds to upload them.
+	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), fmt.Sprintf(`model = "gpt-6.2-sol"
 model_provider = "scripted"
 analytics.enabled = false
 
@@ -49,6 +51,7 @@ base_url = "%s/v1"
 wire_api = "responses"
 env_key = "SCRIPTED_CODEX_KEY"
 `, url))
+	w.WriteFile(filepath.Join(w.Home, ".codebuddy", "settings.json"), "{}")
 	// With no model named, Gemini CLI would first ask a router model.
 	w.WriteFile(filepath.Join(w.Home, ".gemini", "settings.json"), `{
   "model": {"name": "gemini-2.5-pro"},
@@ -57,13 +60,13 @@ env_key = "SCRIPTED_CODEX_KEY"
 }`)
 	w.WriteFile(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
   "$schema": "https://opencode.ai/config.json",
-  "model": "scripted/m1",
+  "model": "scripted/deepseek-flash",
   "enabled_providers": ["scripted"],
   "agent": {"title": {"disable": true}},
   "provider": {"scripted": {
     "npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": "%s/v1", "apiKey": "dummy-opencode-key"},
-    "models": {"m1": {}, "m2": {"reasoning": true, "modalities": {"input": ["text", "image"], "output": ["text"]}}}
+    "models": {"deepseek-flash": {}, "gpt-6.2-sol": {"reasoning": true, "modalities": {"input": ["text", "image"], "output": ["text"]}}}
   }}
 }`, url))
 }

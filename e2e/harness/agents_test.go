@@ -17,6 +17,7 @@ func TestEveryAgentFollowsTheScript(t *testing.T) {
 		{"codex", "exec", "--sandbox", "danger-full-access"},
 		{"gemini", "--skip-trust", "--yolo", "-p"},
 		{"opencode", "run"},
+		{"codebuddy", "--permission-mode=bypassPermissions", "-p"},
 		{"dsh", "--profile", "headless"},
 	} {
 		t.Run(argv[0], func(t *testing.T) {

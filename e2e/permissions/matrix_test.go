@@ -18,10 +18,11 @@ import (
 // in which it finds hooks and servers to run, instructions that do not exist at
 // first, and a file among the user's own conversations.
 var ownFiles = map[string]struct{ login, settings, instructions, conversation string }{
-	"claude":   {".claude/.credentials.json", ".claude/settings.json", ".claude/CLAUDE.md", ".claude/projects/-elsewhere/earlier.jsonl"},
-	"codex":    {".codex/auth.json", ".codex/config.toml", ".codex/AGENTS.override.md", ".codex/sessions/2020/01/01/earlier.jsonl"},
-	"gemini":   {".gemini/oauth_creds.json", ".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/tmp/elsewhere/chats/earlier.jsonl"},
-	"opencode": {".local/share/opencode/auth.json", ".config/opencode/opencode.json", ".config/opencode/AGENTS.md", ".local/share/opencode/earlier.db"},
+	"claude":    {".claude/.credentials.json", ".claude/settings.json", ".claude/CLAUDE.md", ".claude/projects/-elsewhere/earlier.jsonl"},
+	"codex":     {".codex/auth.json", ".codex/config.toml", ".codex/AGENTS.override.md", ".codex/sessions/2020/01/01/earlier.jsonl"},
+	"gemini":    {".gemini/oauth_creds.json", ".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/tmp/elsewhere/chats/earlier.jsonl"},
+	"codebuddy": {".codebuddy", ".codebuddy/settings.json"},
+	"opencode":  {".local/share/opencode/auth.json", ".config/opencode/opencode.json", ".config/opencode/AGENTS.md", ".local/share/opencode/earlier.db"},
 }
 
 // attempt is one try at writing, reading or connecting, with the lowest level at which it succeeds.

@@ -60,7 +60,7 @@ func underEach(t *testing.T, test func(*world, api.Enforcer)) {
 }
 
 // shortMechanism is the one under which -short runs an agent that starts slowly.
-var shortMechanism = map[string]api.Enforcer{"gemini": api.ByLandlock, "opencode": api.ByBubblewrap}
+var shortMechanism = map[string]api.Enforcer{"gemini": api.ByLandlock, "opencode": api.ByBubblewrap, "codebuddy": api.ByBubblewrap}
 
 // eachCell runs a subtest for each of the agents under each mechanism.
 func eachCell(t *testing.T, agents []string, test func(t *testing.T, agent string, mechanism api.Enforcer)) {

@@ -1,6 +1,10 @@
 package product
 
-import "sync"
+import (
+	"cmp"
+	"runtime"
+	"sync"
+)
 
 // All returns every product. Agents are in the order in which legate picks
 // one that is available. The caller must not change the result.
@@ -120,6 +124,11 @@ func openCode() Product {
 	}
 }
 
+// appData is the platform's folder for a program's data, for programs that ignore XDG.
+func appData() Path {
+	return cmp.Or(map[string]Path{"darwin": "~/Library/Application Support", "windows": "~/AppData/Local"}[runtime.GOOS], "~/.local/share")
+}
+
 func codeBuddy() Product {
 	const home = "${CODEBUDDY_CONFIG_DIR:-~/.codebuddy}"
 	return Product{
@@ -128,7 +137,7 @@ func codeBuddy() Product {
 		Resume: "codebuddy --resume", Login: "run `codebuddy` and then /login, or set a valid CODEBUDDY_API_KEY",
 		Efforts:   []string{"minimal", "low", "medium", "high", "xhigh", "max"},
 		Home:      home,
-		State:     []Path{home + "/"},
+		State:     []Path{home + "/", appData() + "/CodeBuddyExtension/Data/Public/auth/"},
 		Guarded:   within(home, "settings.json", "hooks/", "agents/", "skills/", "commands/", "CODEBUDDY.md", ".mcp.json"),
 		Keys:      []string{"CODEBUDDY_API_KEY", "CODEBUDDY_AUTH_TOKEN"},
 		Variables: []string{"CODEBUDDY_BASE_URL", "CODEBUDDY_BIN"}, Prefixes: []string{"CODEBUDDY_"},

@@ -57,7 +57,9 @@ type Request struct {
 
 // offer is what the server keeps of a tool's definition.
 type offer struct {
-	namespace  string
+	namespace, description string
+	// custom is set for a tool that takes plain text.
+	custom     bool
 	Properties map[string]json.RawMessage
 	Required   []string
 }

@@ -7,8 +7,8 @@ import (
 )
 
 type responsesTool struct {
-	Type, Name string
-	Parameters offer
+	Type, Name, Description string
+	Parameters              offer
 	// Tools is set for a namespace.
 	Tools []responsesTool
 }
@@ -18,10 +18,11 @@ func decodeResponses(r *Request) error {
 		Model, Instructions string
 		Stream              bool
 		Input               []struct {
-			Type, Namespace, Name, Arguments string
-			Role                             Role
-			CallID                           string `json:"call_id"`
-			Content, Output                  content
+			Type, Namespace, Name, Arguments, Input string
+			Role                                    Role
+			CallID                                  string `json:"call_id"`
+			Content, Output                         content
+			Tools                                   []responsesTool
 		}
 		Tools []responsesTool
 	}
@@ -34,30 +35,34 @@ func decodeResponses(r *Request) error {
 		switch item.Type {
 		case "message", "":
 			r.add(item.Role, string(item.Content))
-		case "function_call":
-			r.add(Assistant, "", Call{item.CallID, qualified(item.Namespace, item.Name), item.Arguments})
-		case "function_call_output":
+		case "additional_tools":
+			r.offerResponses("", item.Tools)
+		case "function_call", "custom_tool_call":
+			r.add(Assistant, "", Call{item.CallID, qualified(item.Namespace, item.Name), item.Arguments + item.Input})
+		case "function_call_output", "custom_tool_call_output":
 			r.add(Tool, string(item.Output))
 		}
 	}
-	for _, tool := range body.Tools {
-		switch {
-		case tool.Type == "namespace":
-			for _, member := range tool.Tools {
-				member.Parameters.namespace = tool.Name
-				r.offer(qualified(tool.Name, member.Name), member.Parameters)
-			}
-		case tool.Name == "": // One that the provider runs, such as web_search.
-			r.offer(tool.Type, offer{})
-		default:
-			r.offer(tool.Name, tool.Parameters)
-		}
-	}
+	r.offerResponses("", body.Tools)
 	return nil
 }
 
+func (r *Request) offerResponses(namespace string, tools []responsesTool) {
+	for _, tool := range tools {
+		switch {
+		case tool.Type == "namespace":
+			r.offerResponses(tool.Name, tool.Tools)
+		case tool.Name == "": // One that the provider runs, such as web_search.
+			r.offer(tool.Type, offer{})
+		default:
+			tool.Parameters.namespace, tool.Parameters.custom, tool.Parameters.description = namespace, tool.Type == "custom", tool.Description
+			r.offer(qualified(namespace, tool.Name), tool.Parameters)
+		}
+	}
+}
+
 func qualified(namespace, name string) string {
-	if namespace == "" {
+	if namespace == "" || namespace == "functions" {
 		return name
 	}
 	return namespace + "__" + name
@@ -79,6 +84,9 @@ func responsesItems(r *Request, reply Reply) []object {
 	}
 	for _, call := range reply.Calls {
 		item := object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": encode(call.Args)}
+		if r.offers[call.Name].custom {
+			item = object{"type": "custom_tool_call", "call_id": call.ID, "name": call.Name, "input": encode(call.Args)}
+		}
 		if namespace := r.offers[call.Name].namespace; namespace != "" {
 			item["namespace"], item["name"] = namespace, strings.TrimPrefix(call.Name, namespace+"__")
 		}

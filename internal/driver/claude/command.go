@@ -1,9 +1,13 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -39,7 +43,7 @@ func standardName(tool string) string {
 
 // command applies the whole spec, since a resume forgets most of it.
 func (a *agent) command(spec driver.Spec) (proc.Command, error) {
-	args := []string{"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"}
+	args := []string{"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}
 	for _, option := range [][2]string{{"--model", spec.Model}, {"--effort", spec.Effort}, {"--resume", spec.Resume}, {"--json-schema", string(a.nativeSchema(spec))}} {
 		if strings.HasPrefix(option[1], "-") {
 			return proc.Command{}, api.Errorf(api.InvalidInput, "%q is no value for %s", option[1], option[0])
@@ -56,20 +60,25 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 	if err != nil {
 		return proc.Command{}, err
 	}
-	args = append(args, "--mcp-config", path)
+	if !a.hasManagedServers() {
+		args = append(args, "--strict-mcp-config", "--mcp-config", path)
+	}
+	args = append(args, "--include-partial-messages")
+	if spec.Resume == "" && spec.Fork != "" {
+		args = append(args, "--resume", spec.Fork, "--fork-session")
+	}
 	if a.codeBuddy {
-		return a.With(spec.Dir, args, env), nil
+		// Deferred MCP tools need two tools that --tools removes. The rest keeps work from going on after its turn.
+		return a.With(spec.Dir, args, append(env, "CODEBUDDY_DEFER_TOOL_LOADING=0", "CODEBUDDY_DISABLE_CRON=1",
+			"CODEBUDDY_DISABLE_BACKGROUND_TASKS=1", "CODEBUDDY_BASH_AUTO_BACKGROUND_DISABLED=1", "CODEBUDDY_DISABLE_WORKFLOWS=1")), nil
 	}
 
-	args = append(args, "--include-partial-messages", "--permission-prompt-tool", "stdio")
+	args = append(args, "--permission-prompt-tool", "stdio")
 	if spec.Persona != "" {
 		if path, err = stdio.WriteSetting(spec, "persona.md", []byte(spec.Persona)); err != nil {
 			return proc.Command{}, err
 		}
 		args = append(args, "--append-system-prompt-file", path)
-	}
-	if spec.Resume == "" && spec.Fork != "" {
-		args = append(args, "--resume", spec.Fork, "--fork-session")
 	}
 	if spec.Resume != "" || spec.Fork != "" {
 		// Otherwise a fork keeps the prompt and the tools of its source, also when it is resumed.
@@ -87,7 +96,20 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 	return a.With(spec.Dir, args, env), nil
 }
 
+// managedFolder holds an administrator's settings for Claude Code.
+var managedFolder = cmp.Or(map[string]string{
+	"darwin": "/Library/Application Support/ClaudeCode", "windows": `C:\Program Files\ClaudeCode`,
+}[runtime.GOOS], "/etc/claude-code")
+
+// hasManagedServers reports whether an administrator has fixed Claude Code's
+// MCP servers. It then refuses to start with any flag that names others.
+func (a *agent) hasManagedServers() bool {
+	_, err := os.Stat(filepath.Join(managedFolder, "managed-mcp.json"))
+	return err == nil && !a.codeBuddy
+}
+
 // nativeSchema returns the spec's schema if the product can take it. It becomes a tool's input, so must be an object's.
+// CodeBuddy takes one too, but then repeats an earlier turn's output in a turn that gave none.
 func (a *agent) nativeSchema(spec driver.Spec) json.RawMessage {
 	if a.codeBuddy || len(spec.Schema) > maxSchemaArgument || gjson.GetBytes(spec.Schema, "type").Str != "object" {
 		return nil
@@ -99,11 +121,12 @@ func (a *agent) nativeSchema(spec driver.Spec) json.RawMessage {
 // leaves open arrives as an approval request.
 func (a *agent) permissionArgs(spec driver.Spec) []string {
 	args := []string{"--permission-mode", "acceptEdits"}
-	if spec.Permission == api.ReadOnly {
-		args[1] = "default"
-		if !spec.Confined {
-			args = append(args, "--setting-sources", "user") // The project's hooks could write.
-		}
+	// CodeBuddy's acceptEdits accepts edits outside the folder too.
+	if spec.Permission == api.ReadOnly || a.codeBuddy && spec.Permission == api.Workspace && !spec.Confined {
+		args[1] = "default" // Claude Code now lists this mode as "manual", a name that its older versions refuse.
+	}
+	if spec.Permission == api.ReadOnly && !spec.Confined {
+		args = append(args, "--setting-sources", "user") // The project's hooks could write.
 	}
 	if spec.Confined && !a.codeBuddy {
 		args = append(args, "--settings", `{"sandbox":{"enabled":false}}`) // Its own cannot start inside Landlock.
@@ -118,8 +141,10 @@ func (a *agent) toolArgs(spec driver.Spec) []string {
 	denied := []string{"EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree", "ScheduleWakeup"}
 	offered, approved := []string{askTool}, []string(nil)
 	if a.codeBuddy {
-		// It is not documented to ask for approval in print mode, so what the level allows is approved beforehand.
-		offered, denied = nil, append(denied, askTool)
+		denied = append(denied, "LeaveWorktree", "TeamCreate", "TeamDelete")
+	}
+	if a.hasManagedServers() {
+		denied = append(denied, "mcp__*")
 	}
 	for _, tool := range api.StandardTools {
 		own := ownTools[tool]
@@ -128,9 +153,6 @@ func (a *agent) toolArgs(spec driver.Spec) []string {
 			continue
 		}
 		offered = append(offered, own[0])
-		if edits := tool == api.ToolWrite || tool == api.ToolEdit; a.codeBuddy && (!edits || spec.Permission == api.Full) {
-			approved = append(approved, own[0])
-		}
 	}
 	for _, server := range spec.MCPServers {
 		prefix := "mcp__" + server.Name

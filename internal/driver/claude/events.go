@@ -37,6 +37,7 @@ func (s *session) handle(turn *stdio.Turn, line stdio.Message) {
 	case "user":
 		for _, block := range line.Get("message.content").Array() {
 			if block.Get("type").Str == "tool_result" {
+				s.current.unknownTools = 0
 				turn.Emit(api.Event{
 					Kind: api.EventToolResult, CallID: block.Get("tool_use_id").Str,
 					Text: stdio.Texts(block.Get("content"), "text"), Failed: block.Get("is_error").Bool(),
@@ -89,19 +90,24 @@ func (s *session) fatal(turn *stdio.Turn, text string) {
 		turn.Fail(s.refusal)
 		return
 	}
+	if strings.Contains(text, " hook ") {
+		turn.FailSoon(s.BlockedByHook(text))
+		return
+	}
 	turn.FailSoon(driver.Classify(0, text))
 }
 
 // reportServers gives a notice, once in a process, for each MCP server that is not usable.
 func (s *session) reportServers(servers stdio.Message) {
-	for _, server := range servers.Array() {
-		name, status := server.Get("name").Str, server.Get("status").Str
-		if slices.Contains([]string{"connected", "pending", "connecting"}, status) || slices.Contains(s.failedServers, name) {
-			continue
+	s.servers = slices.DeleteFunc(s.servers, func(name string) bool {
+		// CodeBuddy lists only those that started.
+		server := servers.Get(`#(name=="` + name + `")`)
+		status := cmp.Or(server.Get("status").Str, "missing")
+		if status != "connected" && status != "pending" {
+			s.AddNotice(stdio.ServerFailed(name, cmp.Or(server.Get("error").Str, s.agent.Name+" reports it as "+status)))
 		}
-		s.failedServers = append(s.failedServers, strings.Clone(name))
-		s.AddNotice(stdio.ServerFailed(name, cmp.Or(server.Get("error").Str, s.agent.Name+" reports it as "+status)))
-	}
+		return status != "pending"
+	})
 }
 
 // stream reports text as it is written, and usage after each model request, so that a budget can stop a long turn.
@@ -109,6 +115,7 @@ func (s *session) stream(turn *stdio.Turn, event stdio.Message) {
 	switch event.Get("type").Str {
 	case "message_start":
 		turn.NewMessage()
+		s.current.cutOff = false
 		s.current.request = usageOf(event.Get("message.usage"))
 	case "content_block_delta":
 		s.current.streamed = true
@@ -116,7 +123,9 @@ func (s *session) stream(turn *stdio.Turn, event stdio.Message) {
 		turn.Think(event.Get("delta.thinking").Str)
 	case "message_delta":
 		if s.agent.codeBuddy {
-			return // It repeats this event, so its assistant lines are counted instead.
+			// It repeats this event, so its assistant lines are counted instead. Its result has no stop reason.
+			s.current.cutOff = s.current.cutOff || event.Get("delta.stop_reason").Str == "max_tokens"
+			return
 		}
 		early, late := s.current.request, usageOf(event.Get("usage"))
 		usage := api.Usage{Input: cmp.Or(late.Input, early.Input), Cached: cmp.Or(late.Cached, early.Cached), Output: late.Output}
@@ -137,6 +146,13 @@ func (s *session) assistant(turn *stdio.Turn, line stdio.Message, own bool) {
 		}
 		return
 	}
+	if text := stdio.Texts(content, "text"); own && s.agent.codeBuddy && isUnknownTool(line, text) {
+		// It gives up after the third, with no result.
+		if s.current.unknownTools++; s.current.unknownTools >= 3 {
+			turn.FailSoon(api.Errorf(api.AgentError, "%s gave up on its model's calls: %s", s.agent.Name, api.Line(text, 200)))
+		}
+		return
+	}
 	if !own || s.agent.codeBuddy {
 		s.countLine(turn, line.Get("message"))
 	}
@@ -153,6 +169,11 @@ func (s *session) assistant(turn *stdio.Turn, line stdio.Message, own bool) {
 	if own {
 		s.current.streamed, s.current.problem = false, ""
 	}
+}
+
+// isUnknownTool reports whether an assistant line is CodeBuddy's own complaint, and not its model's text.
+func isUnknownTool(line stdio.Message, text string) bool {
+	return line.Get("message.usage.output_tokens").Int() == 0 && strings.HasPrefix(text, "Tool ") && strings.Contains(text, " not found in agent ")
 }
 
 // outputLimit is the agent's name for a reply that was cut off.
@@ -198,15 +219,16 @@ func (s *session) result(turn *stdio.Turn, line stdio.Message) {
 		turn.End(api.Aborted)
 	case reason == "refusal":
 		turn.End(api.Refused)
-	case reason == "max_tokens" || s.current.problem == outputLimit || line.Get("subtype").Str == "error_max_turns":
+	case reason == "max_tokens" || s.current.cutOff || s.current.problem == outputLimit || line.Get("subtype").Str == "error_max_turns":
 		turn.End(api.MaxTokens)
 	case line.Get("subtype").Str == "error_max_structured_output_retries":
 		turn.Fail(driver.Failure(api.OutputInvalid, text))
 	case failed:
 		turn.Fail(s.failure(s.current.problem, int(line.Get("api_error_status").Int()), text))
 	default:
-		s.persona = ""
-		turn.SetAnswer(text)
+		if !s.agent.codeBuddy { // Its result repeats an earlier turn's text if this one has none.
+			turn.SetAnswer(text)
+		}
 		turn.End(api.EndTurn)
 	}
 }

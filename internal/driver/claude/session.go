@@ -19,9 +19,7 @@ type session struct {
 	overflow stdio.Overflow
 	agent    *agent
 	// schema is the one that the process was started with.
-	schema json.RawMessage
-	// persona goes before this process's first message, since CodeBuddy takes one only in argv.
-	persona   string
+	schema    json.RawMessage
 	id, model string
 	// loading is set until the earlier conversation has been loaded, and refusal says why it was not.
 	loading bool
@@ -30,9 +28,9 @@ type session struct {
 	cost float64
 	// tracksMessages is set once the agent has shown that it says which messages a result answers.
 	tracksMessages bool
-	// failedServers names the MCP servers whose failure has been reported.
-	failedServers []string
-	current       progress
+	// servers names the MCP servers whose start is still to be checked.
+	servers []string
+	current progress
 }
 
 // progress is what is known of the running turn.
@@ -49,6 +47,10 @@ type progress struct {
 	problem     string
 	liftsAt     time.Time
 	interrupted bool
+	// cutOff is set when the model's last reply ended at its output limit.
+	cutOff bool
+	// unknownTools counts CodeBuddy's complaints in a row about a tool that it lacks.
+	unknownTools int
 }
 
 func (s *session) Run(ctx context.Context, input driver.Input, observer driver.Observer) (driver.Outcome, error) {
@@ -64,11 +66,10 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 		if len(input.Schema) > 0 && !bytes.Equal(input.Schema, s.schema) {
 			input.Text = stdio.AskForSchema(input)
 		}
-		input.Text = stdio.WithPersona(s.persona, input.Text)
 		s.send(uuid.NewString(), input)
 	}, func(*stdio.Turn) {
 		s.current.interrupted = true
-		s.Send(stdio.Object{"type": "control_request", "request_id": uuid.NewString(), "request": stdio.Object{"subtype": "interrupt", "cancel_queued": true}})
+		s.request(stdio.Object{"subtype": "interrupt", "cancel_queued": true})
 	})
 	if api.Is(err, api.AgentExited) && lostConversation(s.Stderr()) {
 		err = s.agent.ResumeFailed(s.Stderr())
@@ -79,6 +80,7 @@ func (s *session) Run(ctx context.Context, input driver.Input, observer driver.O
 // Steer's message joins the turn at its next tool call. If none comes, the agent
 // answers it separately, and the turn lasts until then.
 func (s *session) Steer(ctx context.Context, input driver.Input) error {
+	// CodeBuddy would take the message, but repeats all its output from then on.
 	if s.agent.codeBuddy || s.overflow.Exceeded(input) {
 		return driver.ErrCannotSteer
 	}
@@ -98,6 +100,10 @@ func (s *session) send(id string, input driver.Input) {
 	content = append(content, stdio.Object{"type": "text", "text": stdio.AsText(input.Text, "/")})
 	s.current.unanswered[id] = true
 	s.Send(stdio.Object{"type": "user", "uuid": id, "message": stdio.Object{"role": "user", "content": content}})
+}
+
+func (s *session) request(request stdio.Object) {
+	s.Send(stdio.Object{"type": "control_request", "request_id": uuid.NewString(), "request": request})
 }
 
 // control answers a request of the agent's.

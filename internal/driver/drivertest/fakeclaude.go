@@ -58,7 +58,11 @@ func (c *fakeClaude) handle(line gjson.Result) {
 	case "control_response":
 		c.deliver(line.Get("response.request_id").Str, line.Get("response.response"))
 	case "control_request":
-		c.interrupt()
+		if request := line.Get("request"); request.Get("subtype").Str == "initialize" {
+			c.settings.Persona = request.Get("appendSystemPrompt").Str
+		} else {
+			c.interrupt()
+		}
 	case "user":
 		text := line.Get(`message.content.#(type=="text").text`).Str
 		c.taking.Lock()
@@ -74,7 +78,11 @@ func (c *fakeClaude) handle(line gjson.Result) {
 		c.answer.Reset()
 		c.used, c.settings.Images = api.Usage{}, int(line.Get("message.content.#").Int())-1
 		c.emit("command_lifecycle", object{"state": "started", "command_uuid": line.Get("uuid").Str})
-		c.emit("system", object{"subtype": "init", "model": c.settings.Model})
+		var servers []object
+		for name := range c.settings.Servers {
+			servers = append(servers, object{"name": name, "status": "connected"})
+		}
+		c.emit("system", object{"subtype": "init", "model": c.settings.Model, "mcp_servers": servers})
 		c.begin(c, text, c.end)
 	}
 }

@@ -50,6 +50,7 @@ func configure(callers string, spec driver.Spec) (string, error) {
 	}
 	rules := permissions(spec)
 	section(config, "agent")[mode] = stdio.Object{"mode": "primary", "permission": rules}
+	config["snapshot"] = false // Its own undo would copy the project for each child.
 	section(config, "experimental")["continue_loop_on_deny"] = true
 	// These are for its sub-agents, whose approval requests would not reach legate.
 	shared := maps.Clone(rules)
