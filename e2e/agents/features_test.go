@@ -78,15 +78,16 @@ func TestAQuestionReachesTheUser(t *testing.T) {
 		question := map[string]any{"question": "Which colour?", "header": "Colour", "options": []map[string]string{
 			{"label": "red", "description": "warm"}, {"label": "blue", "description": "cold"},
 		}}
-		tool := "AskUserQuestion"
+		tool, model := "AskUserQuestion", models[agent]
 		if agent == "codex" {
+			model = "gpt-5.1-codex" // An older model, whose tool waits for the answer.
 			tool, question["id"] = "message_user__request_user_input", "colour"
 		} else {
 			question["multiSelect"] = false
 		}
 		ask := scripted.Always(scripted.Do(scripted.Call{Name: tool, Args: map[string]any{"questions": []any{question}}}))
 		w := harness.New(t, scripted.Turns{"Paint it": {ask, scripted.Echo}}.Play)
-		asking := w.Result("run", "--agent", agent, "--model", models[agent], "Paint it")
+		asking := w.Result("run", "--agent", agent, "--model", model, "Paint it")
 		if asking.State != api.Asking || !strings.Contains(asking.Question, "Which colour?\n- red: warm") {
 			t.Fatalf("got %+v", asking)
 		}

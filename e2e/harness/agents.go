@@ -13,6 +13,9 @@ import (
 // Agents names the real agent CLIs. Every world has them all.
 var Agents = []string{"claude", "codex", "gemini", "opencode", "codebuddy"}
 
+// MoreAgents names the real agents that have only a row and a few quirks. AddAgent sets one up.
+var MoreAgents = []string{"copilot", "qwen", "pi", "cline", "kilo"}
+
 // Sample is Agents, but under -short without those that take seconds to start.
 func Sample() []string {
 	if testing.Short() {
@@ -69,6 +72,36 @@ env_key = "SCRIPTED_CODEX_KEY"
     "models": {"deepseek-flash": {}, "gpt-6.2-sol": {"reasoning": true, "modalities": {"input": ["text", "image"], "output": ["text"]}}}
   }}
 }`, url))
+}
+
+// AddAgent points one of MoreAgents at the scripted model.
+func (w *World) AddAgent(name string) {
+	w.t.Helper()
+	url, key := w.Model.URL+"/v1", "dummy-"+name+"-key"
+	write := func(file, format string, args ...any) {
+		w.WriteFile(filepath.Join(w.Home, file), fmt.Sprintf(format, args...))
+	}
+	switch name {
+	case "copilot":
+		maps.Copy(w.env, map[string]string{"COPILOT_PROVIDER_BASE_URL": url, "COPILOT_PROVIDER_API_KEY": key, "COPILOT_MODEL": "claude-sonnet-5-6", "COPILOT_OFFLINE": "true"})
+	case "qwen":
+		write(".qwen/settings.json", `{"security": {"auth": {"selectedType": "openai", "baseUrl": %q, "apiKey": %q}},
+  "model": {"name": "qwen3-coder-plus"}, "privacy": {"usageStatisticsEnabled": false}, "memory": {"enableManagedAutoMemory": false}}`, url, key)
+	case "pi":
+		w.env["PI_OFFLINE"] = "1"
+		write(".pi/agent/models.json", `{"providers": {"scripted": {"baseUrl": %q, "api": "openai-completions", "apiKey": %q, "models": [{"id": "deepseek-flash"}]}}}`, url, key)
+		write(".pi/agent/settings.json", `{"defaultProvider": "scripted", "defaultModel": "deepseek-flash"}`)
+	case "cline":
+		maps.Copy(w.env, map[string]string{"CLINE_API_KEY": key, "CLINE_PROVIDER": "openai-compatible", "CLINE_MODEL": "deepseek-flash"})
+		write(".cline/data/settings/providers.json", `{"version": 1, "lastUsedProvider": "openai-compatible", "providers": {"openai-compatible": {"tokenSource": "manual",
+  "updatedAt": "2026-01-01T00:00:00.000Z", "settings": {"provider": "openai-compatible", "baseUrl": %q, "apiKey": %q, "model": "deepseek-flash"}}}}`, url, key)
+	case "kilo":
+		maps.Copy(w.env, map[string]string{"KILO_DISABLE_MODELS_FETCH": "1", "KILO_MODELS_PATH": w.env["OPENCODE_MODELS_PATH"]})
+		write(".config/kilo/.bash-permission-migrated", "") // Its first run leaves this, after a change to its config.
+		write(".config/kilo/kilo.json", "%s", w.ReadFile(filepath.Join(w.Home, ".config", "opencode", "opencode.json")))
+	default:
+		w.t.Fatalf("%s is not among %q", name, MoreAgents)
+	}
 }
 
 // AddBuiltin declares legate's own agent, on the scripted model, under a name.

@@ -30,7 +30,7 @@ func setting(t testing.TB, name string) string {
 }
 
 // Tool returns the path of something that e2e/install provides: "bin/NAME" for
-// node, npm, npx, pnpm, claude, codex, gemini, opencode, codebuddy, acpx and dsh, and ECC
+// node, npm, npx, pnpm, claude, codex, gemini, opencode, codebuddy, MoreAgents, acpx and dsh, and ECC
 // as "ecc/ecc.tgz" and, unpacked, "ecc/package".
 func Tool(t testing.TB, name string) string {
 	t.Helper()

@@ -27,16 +27,19 @@ type Product struct {
 	Aliases     []string
 	// Type is empty for a product that legate does not start as an agent.
 	Type string
+	Rank Rank
 
 	// Program is its name on PATH. Args make it speak its protocol.
 	Program string
 	Args    []string
-	// NPM is its package.
-	NPM string
+	// NPM names its packages. Website says how to install one that has none.
+	NPM, Website string
 	// ProgramVariable may name the program, and Script is its path in the npm package.
 	ProgramVariable, Script string
 	// Login tells the user how to log in, as in "run `agent login`".
 	Login string
+	// AuthMethod is the id of the ACP login to select when the agent asks for one.
+	AuthMethod string
 	// Resume, followed by a conversation's id, opens it in the product's own interface.
 	Resume          string
 	Models, Efforts []string
@@ -64,6 +67,17 @@ type Product struct {
 	// MCP is set for a host that lists its MCP servers in a file.
 	MCP *MCPFile
 }
+
+// Rank says when legate picks an agent that nobody named.
+type Rank int
+
+// The ranks.
+const (
+	// PickedFirst programs come before the agents in config.yaml, and such model APIs after them.
+	PickedFirst Rank = iota
+	PickedLast
+	NeverPicked
+)
 
 // IsAPI reports whether it is a model API, which the built-in agent calls.
 func (p Product) IsAPI() bool { return p.Type == TypeOpenAI || p.Type == TypeAnthropic }

@@ -11,7 +11,7 @@ import (
 func All() []Product { return table() }
 
 var table = sync.OnceValue(func() []Product {
-	return []Product{claude(), codex(), gemini(), openCode(), codeBuddy(), dsh(), deepSeekAPI(), anthropicAPI(), openAIAPI()}
+	return append([]Product{claude(), codex(), gemini(), openCode(), codeBuddy(), dsh(), deepSeekAPI(), anthropicAPI(), openAIAPI()}, moreAgents()...)
 })
 
 // within returns the paths of the names in a folder.
@@ -127,6 +127,11 @@ func openCode() Product {
 // appData is the platform's folder for a program's data, for programs that ignore XDG.
 func appData() Path {
 	return cmp.Or(map[string]Path{"darwin": "~/Library/Application Support", "windows": "~/AppData/Local"}[runtime.GOOS], "~/.local/share")
+}
+
+// userCache is the platform's folder for caches.
+func userCache() Path {
+	return cmp.Or(map[string]Path{"darwin": "~/Library/Caches", "windows": "~/AppData/Local"}[runtime.GOOS], xdgCache)
 }
 
 func codeBuddy() Product {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"legate/internal/api"
 	"legate/internal/files"
@@ -165,6 +166,9 @@ func createEmpty(path string, folder bool) bool {
 	empty, known := map[string]string{".json": "{}\n", ".jsonc": "{}\n", ".toml": "", ".md": "", ".env": ""}[filepath.Ext(path)]
 	if _, err := os.Stat(filepath.Join(path, "..", "..", ".env")); !known || err == nil && filepath.Base(path) == ".env" {
 		return false // an agent reads only the nearest .env
+	}
+	if strings.Contains(filepath.Base(path), "mcp") {
+		empty = `{"mcpServers": {}}` + "\n" // Copilot CLI refuses the file without this key
 	}
 	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_, _ = file.WriteString(empty)

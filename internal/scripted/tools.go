@@ -32,6 +32,9 @@ func addFile(path, text string) string {
 
 // Shell phrases "run this command" in the tools on offer.
 func (r *Request) Shell(command string) Call {
+	if r.Offers("run_commands") { // Cline's
+		return Call{Name: "run_commands", Args: object{"commands": []string{command}}}
+	}
 	name, offered := r.firstOffered("Bash", "run_shell_command", "bash", codexShell)
 	if name == codexShell {
 		// Without a long yield, Codex hands back a command that is still running.
@@ -51,6 +54,8 @@ func (r *Request) MCP(server, tool string, args any) Call {
 	switch {
 	case !offered && r.offers[codexScript].custom:
 		return Call{Name: codexScript, Args: "for (const part of (await tools." + full + "(" + encode(args) + ")).content) text(part.text)"}
+	case !offered && r.Offers("tool_call"): // Qwen Code's
+		return Call{Name: "tool_call", Args: object{"name": full, "arguments": args}}
 	case !offered && r.Protocol != Anthropic && r.Protocol != Gemini:
 		name = server + "_" + tool
 	}

@@ -51,6 +51,16 @@ type Preset struct {
 	Escape func(value string) string
 	// UsedPerRequest is set if a usage_update follows each model request, with its tokens as "used".
 	UsedPerRequest bool
+	// RunningUsage is set if the reply to a prompt has the process's total usage, not the turn's.
+	RunningUsage bool
+	// ErrorPrefix is set if the agent gives an error as a last piece of text that starts so, and then ends the turn as usual.
+	ErrorPrefix string
+	// NoticePrefixes start the warnings that the agent gives as a sentence of text before its model's.
+	NoticePrefixes []string
+	// SilentErrors is set if a turn whose model request failed ends as usual, with no answer.
+	SilentErrors bool
+	// IgnoresServers is set if the agent accepts MCP servers and does not use them.
+	IgnoresServers bool
 	// NoReply explains a prompt that ended for the reason with nothing from the model, or returns nil.
 	NoReply func(reason string) *api.Error
 	// MaxMessage is the longest text that the agent takes inline, or 0 for any.
@@ -74,8 +84,8 @@ type Launch struct {
 	Mode string
 	// ToolName returns legate's name for a tool call, or "" to go by its name and kind.
 	ToolName func(call stdio.Message) string
-	// Model, Effort and Persona are set where the above apply them. The rest go by the protocol.
-	Model, Effort, Persona bool
+	// These are set where the above apply that part of the spec. The rest go by the protocol.
+	Model, Effort, Persona, Servers bool
 }
 
 // New returns the driver of a preset.
@@ -84,15 +94,17 @@ func New(preset Preset) driver.Driver {
 	return &agent{preset}
 }
 
-// Plain returns the driver of an agent that needs nothing beyond the protocol.
+// Plain returns the driver of an agent that has no package of its own.
 // Whether it takes images shows once it runs, and it may well search the web.
 func Plain(program stdio.Program) driver.Driver {
-	return New(Preset{
+	preset := Preset{
 		Program:      program,
 		Traits:       driver.Traits{Images: true, WebSearch: true, AnyKey: program.Product.Name == ""},
 		CommandMarks: "/", TryServers: true,
 		Login: "log in with its own command, or set its API key",
-	})
+	}
+	addQuirks(&preset)
+	return New(preset)
 }
 
 type agent struct{ preset Preset }
@@ -103,14 +115,23 @@ func (a *agent) Check(_ context.Context, spec driver.Spec) ([]api.Notice, error)
 	if a.preset.Check != nil {
 		return a.preset.Check(spec)
 	}
-	if spec.Tools.Unlimited() {
-		return nil, nil
+	var notices []api.Notice
+	if !spec.Tools.Unlimited() {
+		notices = append(notices, api.Noticef(api.NoticeNotApplied,
+			"ACP cannot limit the tools of %s, so the role's list holds only where it asks for approval", a.preset.Name))
 	}
-	return []api.Notice{api.Noticef(api.NoticeNotApplied,
-		"ACP cannot limit the tools of %s, so the role's list holds only where it asks for approval", a.preset.Name)}, nil
+	for _, server := range spec.MCPServers {
+		if a.preset.IgnoresServers {
+			notices = append(notices, api.Noticef(api.NoticeNotApplied, "%s takes no MCP server for one run, so it lacks the tools of %s", a.preset.Name, server.Name))
+		}
+	}
+	return notices, nil
 }
 
 func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher) (driver.Conversation, error) {
+	if a.preset.IgnoresServers {
+		spec.MCPServers = nil
+	}
 	var plan Launch
 	if a.preset.Prepare != nil {
 		var err error

@@ -34,6 +34,9 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch, serve
 	s.images = can.Get("promptCapabilities.image").Bool()
 
 	serversTried()
+	if plan.Servers {
+		spec.MCPServers = nil
+	}
 	params := stdio.Object{"cwd": spec.Dir, "mcpServers": s.mcpServers(spec.MCPServers, can)}
 	if plan.Meta != nil {
 		params["_meta"] = plan.Meta
@@ -56,7 +59,7 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch, serve
 	if id == "" {
 		return api.Errorf(api.AgentError, "%s opened a session without an id", s.preset.Name)
 	}
-	s.Do(func(*stdio.Turn) { s.id = id })
+	s.Do(func(*stdio.Turn) { s.id, s.banner = id, opened.Get("_meta.piAcp.startupInfo").Str })
 	return s.configure(ctx, spec, plan, opened)
 }
 
@@ -67,7 +70,7 @@ const authenticateWait = 20 * time.Second
 // and reports whether that worked. It picks no method that would open a browser
 // or ask for a key, since the agent may save that choice over the user's own.
 func (s *session) authenticate(ctx context.Context, offered stdio.Message) bool {
-	method := s.preset.AuthMethod
+	method := s.preset.Product.AuthMethod
 	for _, id := range stdio.Strings(offered.Get("#.id")) {
 		if method == "" && strings.Contains(strings.ToLower(id), "cached") {
 			method = id
@@ -169,10 +172,12 @@ type option struct {
 	values      []string
 }
 
-// findOption returns the option that has one of the names as its category or id.
+// findOption returns the option that has one of the names as its id, or else as its category.
 func findOption(options stdio.Message, names ...string) option {
-	for _, o := range options.Array() {
-		if !slices.Contains(names, o.Get("category").Str) && !slices.Contains(names, o.Get("id").Str) {
+	all := options.Array()
+	byID := slices.ContainsFunc(all, func(o stdio.Message) bool { return slices.Contains(names, o.Get("id").Str) })
+	for _, o := range all {
+		if !slices.Contains(names, o.Get("id").Str) && (byID || !slices.Contains(names, o.Get("category").Str)) {
 			continue
 		}
 		found := option{id: o.Get("id").Str, current: o.Get("currentValue").Str, values: stdio.Strings(o.Get("options.#.value"))}

@@ -30,10 +30,16 @@ type session struct {
 	cost      float64
 	costKnown bool
 
+	// banner is the greeting that the agent writes when it opens, and total its running usage.
+	banner string
+	total  api.Usage
+
 	announced bool
 	// These describe the running turn.
 	calls     map[string]*toolCall
 	messageID string
+	// lastText is the latest piece of text, if nothing else has followed it.
+	lastText string
 	// counted is set if the agent reports by MethodUsage, and used sums what it gave as UsedPerRequest.
 	counted bool
 	used    int64
@@ -82,6 +88,7 @@ func (s *session) watchLog(ctx context.Context, seen string) {
 
 func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 	s.calls, s.messageID, s.counted, s.used = map[string]*toolCall{}, "", false, 0
+	s.lastText = ""
 	if !s.announced {
 		s.announced = true
 		turn.Emit(api.Event{Kind: api.EventConversation, Text: s.id})
@@ -102,10 +109,9 @@ func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 		}
 		s.countTurn(turn, reply.Get("usage"))
 		reason := reply.Get("stopReason").Str
-		if s.preset.NoReply != nil && !turn.HasReply() {
-			if failure := s.preset.NoReply(reason); failure != nil {
-				turn.Fail(failure)
-			}
+		if failure := s.hiddenFailure(turn, reason); failure != nil {
+			turn.Fail(failure)
+			return
 		}
 		switch reason {
 		case "end_turn":
@@ -124,6 +130,21 @@ func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 	})
 }
 
+// hiddenFailure returns the error of a turn that the agent ended as if it had worked, or nil.
+func (s *session) hiddenFailure(turn *stdio.Turn, reason string) *api.Error {
+	cause, isError := strings.CutPrefix(s.lastText, s.preset.ErrorPrefix)
+	switch {
+	case s.preset.NoReply != nil && !turn.HasReply():
+		return s.preset.NoReply(reason)
+	case reason != "end_turn":
+	case s.preset.ErrorPrefix != "" && isError:
+		return driver.Classify(0, cause)
+	case s.preset.SilentErrors && s.lastText == "":
+		return api.Errorf(api.AgentError, "%s ended the turn with no answer, which it does when a model request fails: resume it in its own interface to see why", s.preset.Name)
+	}
+	return nil
+}
+
 func (s *session) Steer(ctx context.Context, input driver.Input) error {
 	if !s.preset.Steer {
 		return driver.ErrCannotSteer
@@ -137,6 +158,9 @@ func (s *session) Steer(ctx context.Context, input driver.Input) error {
 // as input while the turn ran are moved to their true kinds, so a figure may be negative.
 func (s *session) countTurn(turn *stdio.Turn, reported stdio.Message) {
 	usage := usageOf(reported)
+	if s.preset.RunningUsage && reported.Exists() {
+		usage, s.total = api.Usage{Input: usage.Input - s.total.Input, Cached: usage.Cached - s.total.Cached, Output: usage.Output - s.total.Output}, usage
+	}
 	switch {
 	case s.counted:
 	case s.used == 0:

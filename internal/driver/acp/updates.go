@@ -63,8 +63,16 @@ func (s *session) update(turn *stdio.Turn, update stdio.Message) {
 	switch kind {
 	case "agent_message_chunk", "agent_thought_chunk":
 		text := update.Get("content.text").Str
+		if usage := update.Get("_meta.usage"); usage.IsObject() { // Qwen Code's, after each request
+			s.counted = true
+			turn.Count(usageOf(usage))
+		}
 		switch {
+		case text == "" || text == s.banner:
 		case s.preset.ProgramText != nil && s.preset.ProgramText(turn, text):
+			s.lastText = ""
+		case s.isNotice(text):
+			turn.Warn(text)
 		case kind == "agent_thought_chunk":
 			turn.Think(text)
 		default:
@@ -72,6 +80,7 @@ func (s *session) update(turn *stdio.Turn, update stdio.Message) {
 				s.messageID = strings.Clone(id)
 				turn.NewMessage()
 			}
+			s.lastText = text
 			turn.Say(text)
 		}
 	case "usage_update":
@@ -80,10 +89,16 @@ func (s *session) update(turn *stdio.Turn, update stdio.Message) {
 			turn.Count(api.Usage{Input: used})
 		}
 	case "tool_call", "tool_call_update":
+		s.lastText = ""
 		s.updateCall(turn, update)
 	case "notice":
 		turn.Warn(strings.TrimSuffix(update.Get("title").Str+": "+update.Get("description").Str, ": "))
 	}
+}
+
+func (s *session) isNotice(text string) bool {
+	return s.lastText == "" && strings.HasSuffix(strings.TrimSpace(text), ".") &&
+		slices.ContainsFunc(s.preset.NoticePrefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 func (s *session) updateCost(turn *stdio.Turn, cost stdio.Message) {

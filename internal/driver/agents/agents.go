@@ -11,6 +11,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/driver"
+	"legate/internal/product"
 )
 
 // Agent is an agent that can be used. Model and Effort are the config's defaults.
@@ -37,10 +38,11 @@ func Find(name string, cfg *config.Config, env []string) (Agent, error) {
 }
 
 // First returns the first agent that is available: of the installed programs,
-// then of the declared agents by name, then of the model APIs whose key is set.
+// then of the declared agents by name, then of the model APIs whose key is set,
+// then of the programs that are picked last.
 func First(cfg *config.Config, env []string) (Agent, error) {
 	for _, e := range known(cfg) {
-		if agent, _, err := e.resolve(env); err == nil {
+		if agent, _, err := e.resolve(env); err == nil && e.mayBePicked() {
 			return agent, nil
 		}
 	}
@@ -49,26 +51,31 @@ func First(cfg *config.Config, env []string) (Agent, error) {
 		"or declare one under agents in config.yaml")
 }
 
-// List describes every known agent, in the order that First tries them.
+// List describes the known agents, in the order that First tries them. Those
+// of a later rank are left out unless they are installed or in the config.
 func List(cfg *config.Config, env []string) []api.AgentInfo {
 	all := known(cfg)
 	chosen, _ := lookUp(all, cfg.DefaultAgent)
-	infos := make([]api.AgentInfo, len(all))
-	for i, e := range all {
+	var infos []api.AgentInfo
+	for _, e := range all {
 		_, path, err := e.resolve(env)
-		if err == nil && cfg.DefaultAgent == "" && chosen.name == "" {
+		if err != nil && e.product.Rank != product.PickedFirst && !e.adjusted && e.name != chosen.name {
+			continue
+		}
+		if err == nil && cfg.DefaultAgent == "" && chosen.name == "" && e.mayBePicked() {
 			chosen = e
 		}
-		infos[i] = api.AgentInfo{
+		info := api.AgentInfo{
 			Name: e.name, Type: e.Type, Available: err == nil, Default: e.name == chosen.name,
 			Path: path, Models: e.product.Models, Efforts: e.product.Efforts,
 		}
 		if e.Model != "" && !slices.Contains(e.product.Models, e.Model) {
-			infos[i].Models = slices.Concat([]string{e.Model}, e.product.Models)
+			info.Models = slices.Concat([]string{e.Model}, e.product.Models)
 		}
 		if err != nil {
-			infos[i].Problem = err.Error()
+			info.Problem = err.Error()
 		}
+		infos = append(infos, info)
 	}
 	return infos
 }
@@ -76,6 +83,7 @@ func List(cfg *config.Config, env []string) []api.AgentInfo {
 // known returns the presets as the config adjusts them, and the declared agents.
 func known(cfg *config.Config) []entry {
 	programs, apis := presets()
+	unadjusted := slices.Clone(programs)
 	var declared []entry
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
 		own := cfg.Agents[name]
@@ -90,7 +98,20 @@ func known(cfg *config.Config) []entry {
 			declared = append(declared, declare(name, own))
 		}
 	}
-	return slices.Concat(programs, declared, apis)
+	// An agent of a later rank that the config adjusts counts as a declared one.
+	var first, last []entry
+	for i, e := range programs {
+		switch {
+		case unadjusted[i].product.Rank == product.PickedFirst:
+			first = append(first, e)
+		case e.adjusted:
+			declared = append(declared, e)
+		default:
+			last = append(last, e)
+		}
+	}
+	slices.SortFunc(declared, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	return slices.Concat(first, declared, apis, last)
 }
 
 // lookUp prefers the exact name, then the name in another case, then an alias.

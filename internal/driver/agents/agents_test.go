@@ -57,6 +57,33 @@ func TestFirstFollowsTheDocumentedOrder(t *testing.T) {
 	}
 }
 
+func TestLaterAgentsNeverTakeAnothersPlace(t *testing.T) {
+	_, env := machine(t, "copilot", "goose", "mine")
+	picks := func(want string, cfg *config.Config, env []string) {
+		t.Helper()
+		if agent, _ := First(cfg, env); agent.Name != want {
+			t.Errorf("First gave %q, want %q", agent.Name, want)
+		}
+	}
+	picks("copilot", &config.Config{}, env)
+	picks("deepseek", &config.Config{}, append(env, "DEEPSEEK_API_KEY=k"))
+	picks("goose", declaring(map[string]config.Agent{"goose": {Model: "m"}}), append(env, "DEEPSEEK_API_KEY=k"))
+	_, onlyGoose := machine(t, "goose") // It may as well be the tool for database migrations.
+	picks("", &config.Config{}, onlyGoose)
+
+	if agent, err := Find("droid", declaring(map[string]config.Agent{"droid": {Command: []string{"mine"}}}), env); err != nil || agent.Driver.Traits().Product != "" {
+		t.Errorf("the user's own program under a preset's name gave %+v, %v", agent, err)
+	}
+	for _, info := range List(&config.Config{}, env) {
+		if info.Name == "kimi" {
+			t.Error("List has a later agent that is not installed")
+		}
+	}
+	if _, err := Find("kimi", &config.Config{}, env); !api.Is(err, api.AgentUnavailable) || !strings.Contains(err.Error(), "install it from https://") {
+		t.Errorf("Find gave %v", err)
+	}
+}
+
 func TestFindTakesAliasesAndConfig(t *testing.T) {
 	_, env := machine(t, "claude", "codex", "gemini", "other")
 	cfg := declaring(map[string]config.Agent{

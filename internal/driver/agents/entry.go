@@ -42,9 +42,11 @@ func programName(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
-// adjust lays the config over a preset. Another type replaces the preset.
+// adjust lays the config over a preset. Another type or program replaces the preset.
 func (e entry) adjust(own config.Agent) entry {
-	if own.Type != "" && own.Type != e.Type {
+	// A name such as "goose" may also be the user's own for another program.
+	otherProgram := e.product.Rank != product.PickedFirst && len(own.Command) > 0 && programName(own.Command[0]) != e.product.Program
+	if own.Type != "" && own.Type != e.Type || otherProgram {
 		return declare(e.name, own)
 	}
 	if own.BaseURL != "" {
@@ -55,6 +57,8 @@ func (e entry) adjust(own config.Agent) entry {
 	e.Agent, e.adjusted = own, true
 	return e
 }
+
+func (e entry) mayBePicked() bool { return e.adjusted || e.product.Rank != product.NeverPicked }
 
 func (e entry) goesBy(alias string) bool {
 	return slices.Contains(e.product.Aliases, strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(alias)))

@@ -48,8 +48,11 @@ func (e entry) locate(env []string) (command []string, path string, err error) {
 			}
 		}
 	}
-	return nil, "", api.Errorf(api.AgentUnavailable, "%s is not on PATH: install it with `npm install -g %s`, or set agents.%s.command in config.yaml",
-		e.product.Program, e.product.NPM, e.name)
+	how := "with `npm install -g " + e.product.NPM + "`"
+	if e.product.NPM == "" {
+		how = "from " + e.product.Website
+	}
+	return nil, "", api.Errorf(api.AgentUnavailable, "%s is not on PATH: install it %s, or set agents.%s.command in config.yaml", e.product.Program, how, e.name)
 }
 
 func (e entry) throughNode(script string, env []string) (command []string, path string, err error) {

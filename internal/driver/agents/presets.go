@@ -37,7 +37,7 @@ func newDriver(program stdio.Program) driver.Driver {
 		return codex.New(program)
 	case "gemini":
 		return gemini.New(program)
-	case "opencode":
+	case "opencode", "kilo":
 		return opencode.New(program)
 	}
 	return acp.Plain(program)

@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -55,8 +53,8 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 	args = append(args, a.permissionArgs(spec)...)
 	args = append(args, a.toolArgs(spec)...)
 
-	servers, env := mcpConfig(spec.MCPServers)
-	path, err := stdio.WriteSetting(spec, "mcp.json", servers)
+	// Without alwaysLoad, the model would have to search for the role's tools.
+	path, env, err := stdio.WriteServers(spec, stdio.Object{"alwaysLoad": true})
 	if err != nil {
 		return proc.Command{}, err
 	}
@@ -68,6 +66,12 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 		args = append(args, "--resume", spec.Fork, "--fork-session")
 	}
 	if a.codeBuddy {
+		// With no cache of its own, its start and its MCP servers wait for each other until this timeout, by default 30 s.
+		timeout := "10000"
+		if len(spec.MCPServers) == 1 && spec.MCPServers[0].Name == driver.DelegationServer {
+			timeout = "4000"
+		}
+		env = append(env, "MCP_TIMEOUT="+cmp.Or(a.Getenv("MCP_TIMEOUT"), timeout))
 		// Deferred MCP tools need two tools that --tools removes. The rest keeps work from going on after its turn.
 		return a.With(spec.Dir, args, append(env, "CODEBUDDY_DEFER_TOOL_LOADING=0", "CODEBUDDY_DISABLE_CRON=1",
 			"CODEBUDDY_DISABLE_BACKGROUND_TASKS=1", "CODEBUDDY_BASH_AUTO_BACKGROUND_DISABLED=1", "CODEBUDDY_DISABLE_WORKFLOWS=1")), nil
@@ -176,32 +180,4 @@ func (a *agent) toolArgs(spec driver.Spec) []string {
 		args = append(args, "--tools", strings.Join(offered, ","))
 	}
 	return args
-}
-
-// mcpConfig returns the servers' file, and the variables that hold the values which it refers to.
-func mcpConfig(servers []driver.MCPServer) (file []byte, env []string) {
-	entries := stdio.Object{}
-	refer := func(value string) string {
-		carrier := fmt.Sprint("LEGATE_MCP_VALUE_", len(env))
-		env = append(env, carrier+"="+value)
-		return "${" + carrier + "}"
-	}
-	referAll := func(values map[string]string) map[string]string {
-		references := map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			references[name] = refer(values[name])
-		}
-		return references
-	}
-	for _, server := range servers {
-		// Without alwaysLoad, the model would have to search for the role's tools.
-		entry := stdio.Object{"alwaysLoad": true}
-		if server.URL != "" {
-			entry["type"], entry["url"], entry["headers"] = "http", refer(server.URL), referAll(server.Headers)
-		} else {
-			entry["command"], entry["args"], entry["env"] = server.Command[0], server.Command[1:], referAll(server.Env)
-		}
-		entries[server.Name] = entry
-	}
-	return stdio.JSON(stdio.Object{"mcpServers": entries}), env
 }

@@ -58,6 +58,9 @@ func Model(r *scripted.Request) scripted.Reply {
 	return reply
 }
 
+// codeBuddyTags removes what CodeBuddy puts around a message.
+var codeBuddyTags = strings.NewReplacer("<user_query>", "\n", "</user_query>", "\n")
+
 // script returns the commands of the last message that has any, the user's
 // messages before it, and how many replies the model has made since.
 func script(messages []scripted.Message) (commands, earlier []string, replies int) {
@@ -68,7 +71,7 @@ func script(messages []scripted.Message) (commands, earlier []string, replies in
 		case m.Role != scripted.User:
 		case commands == nil:
 			// Agents join a message that got no reply to the next, so only the last line with commands counts.
-			for line := range strings.Lines(m.Text) {
+			for line := range strings.Lines(codeBuddyTags.Replace(m.Text)) {
 				if found, _ := parse(line); found != nil {
 					commands = found
 				}

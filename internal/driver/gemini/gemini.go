@@ -90,7 +90,7 @@ func toolName(spec driver.Spec, call stdio.Message) string {
 			return standard
 		}
 	}
-	return stdio.ServerTool(spec.MCPServers, "mcp_", own)
+	return stdio.ServerTool(spec.MCPServers, "mcp_", "_", own)
 }
 
 // noReply explains the endings for which the CLI gives no error.

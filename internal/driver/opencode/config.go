@@ -13,9 +13,6 @@ import (
 	"legate/internal/driver/stdio"
 )
 
-// configVariable holds config that outranks OpenCode's files.
-const configVariable = "OPENCODE_CONFIG_CONTENT"
-
 // mode is the OpenCode agent that legate declares, since a user's rules for a built-in one would outrank legate's.
 const mode = "legate"
 
@@ -29,12 +26,12 @@ var standardNames = map[string]string{
 	"websearch": api.ToolWebSearch, "webfetch": api.ToolWebFetch, "skill": api.ToolSkill,
 }
 
-// configure adds the spec to what the caller has in configVariable.
-func configure(callers string, spec driver.Spec) (string, error) {
+// configure adds the spec to the config that the caller has in the variable.
+func configure(variable, callers string, spec driver.Spec) (string, error) {
 	var config stdio.Object
 	text, err := hujson.Standardize([]byte(cmp.Or(callers, "{}")))
 	if err != nil || json.Unmarshal(text, &config) != nil || config == nil {
-		return "", api.Errorf(api.InvalidInput, "%s is not a JSON object: correct or unset it", configVariable)
+		return "", api.Errorf(api.InvalidInput, "%s is not a JSON object: correct or unset it", variable)
 	}
 	addFile := func(key, name string, content []byte) error {
 		path, err := stdio.WriteSetting(spec, name, content)
@@ -73,6 +70,7 @@ func permissions(spec driver.Spec) map[string]string {
 	tools := stdio.Tools(spec)
 	// "*_*" is every MCP server's tools, and a few of OpenCode's own rules.
 	rules := map[string]string{"*_*": "deny", "external_directory": "allow", "doom_loop": "allow"}
+	rules["question"], rules["suggest"] = "deny", "deny" // Kilo's would wait for an interface that is not there.
 	if tools.Allow != nil || !tools.Writes() {
 		rules["*"] = "deny"
 	}

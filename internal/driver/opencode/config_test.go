@@ -12,7 +12,7 @@ import (
 
 func TestTheCallersConfigIsKept(t *testing.T) {
 	spec := driver.Spec{Settings: t.TempDir(), Persona: "Be {env:HOME}.", Permission: api.ReadOnly}
-	config, err := configure(`{"model": "a/b", /* mine */ "instructions": ["own.md"], "agent": {"title": {"disable": true}},}`, spec)
+	config, err := configure("CONFIG", `{"model": "a/b", /* mine */ "instructions": ["own.md"], "agent": {"title": {"disable": true}},}`, spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestTheCallersConfigIsKept(t *testing.T) {
 		t.Errorf("the persona is %q, %v", persona, err)
 	}
 	for _, broken := range []string{"{", "null", "[]"} {
-		if _, err := configure(broken, spec); !api.Is(err, api.InvalidInput) {
+		if _, err := configure("CONFIG", broken, spec); !api.Is(err, api.InvalidInput) {
 			t.Errorf("%s gave %v", broken, err)
 		}
 	}

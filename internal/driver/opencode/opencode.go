@@ -1,4 +1,4 @@
-// Package opencode is the ACP preset of OpenCode.
+// Package opencode is the ACP preset of OpenCode, and of its fork Kilo.
 package opencode
 
 import (
@@ -13,7 +13,7 @@ import (
 	"legate/internal/driver/stdio"
 )
 
-// New returns the driver of OpenCode.
+// New returns the driver of OpenCode or Kilo.
 func New(program stdio.Program) driver.Driver {
 	return acp.New(acp.Preset{
 		Program:       program,
@@ -27,26 +27,28 @@ func New(program stdio.Program) driver.Driver {
 }
 
 func prepare(program stdio.Program, spec driver.Spec) (acp.Launch, error) {
-	config, err := configure(program.Getenv(configVariable), spec)
+	prefix := strings.ToUpper(program.Product.Name) + "_"
+	configVariable := prefix + "CONFIG_CONTENT" // It outranks the config files.
+	config, err := configure(configVariable, program.Getenv(configVariable), spec)
 	if err != nil {
 		return acp.Launch{}, err
 	}
 	launch := acp.Launch{
 		Args: []string{"--print-logs", "--log-level", "ERROR"},
 		// It serves HTTP on loopback for its own use, where without a password any local program could direct it.
-		Env: []string{configVariable + "=" + config, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_SERVER_PASSWORD=" + rand.Text()},
+		Env: []string{configVariable + "=" + config, prefix + "DISABLE_AUTOUPDATE=1", prefix + "SERVER_PASSWORD=" + rand.Text()},
 		// A loaded session returns in its old mode, which for a fork is its source's.
 		Mode: mode, Persona: true,
 		ToolName: func(call stdio.Message) string {
 			title := call.Get("title").Str // It is the tool's name while the call is pending.
-			return cmp.Or(standardNames[title], stdio.ServerTool(spec.MCPServers, "", title))
+			return cmp.Or(standardNames[title], stdio.ServerTool(spec.MCPServers, "", "_", title))
 		},
 	}
 	if spec.Tools.Allow != nil && spec.Tools.Has(api.ToolWebSearch) {
-		launch.Env = append(launch.Env, "OPENCODE_ENABLE_EXA=1") // Otherwise only its own provider's models can search.
+		launch.Env = append(launch.Env, prefix+"ENABLE_EXA=1") // Otherwise only its own provider's models can search.
 	}
 	if spec.Permission == api.ReadOnly && !spec.Confined {
-		launch.Env = append(launch.Env, "OPENCODE_DISABLE_PROJECT_CONFIG=1") // The project could allow its tools again.
+		launch.Env = append(launch.Env, prefix+"DISABLE_PROJECT_CONFIG=1") // The project could allow its tools again.
 	}
 	return launch, nil
 }

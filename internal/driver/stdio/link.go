@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -179,7 +180,7 @@ func (l *Link) exited(noise string) *api.Error {
 		}
 	case <-time.After(exitWait):
 	}
-	lines := strings.Split(strings.TrimSpace(l.process.Stderr()), "\n")
+	lines := strings.Split(strings.TrimSpace(regexp.MustCompile(`\x1b\[[\d;]*m`).ReplaceAllString(l.process.Stderr(), "")), "\n")
 	// Only the very last line can be the cause: agents log errors that they survive.
 	if failure := driver.Classify(0, cmp.Or(lines[len(lines)-1], noise)); failure.Code != api.AgentError {
 		failure.Message = l.name + " " + how + ": " + failure.Message

@@ -27,8 +27,6 @@ type Program struct {
 	CallerEnv []string
 	// Writable is state that the user declared, beside what the driver knows of.
 	Writable []string
-	// AuthMethod is the id of the ACP login to select if the agent asks for one.
-	AuthMethod string
 }
 
 // Getenv returns a variable as the agent will see it.

@@ -1,6 +1,8 @@
 package stdio
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -67,6 +69,36 @@ func AsText(text, marks string) string {
 // isBlank includes the byte order mark, which JavaScript trims too.
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
+// WriteServers writes the spec's MCP servers in the format of Claude Code's
+// .mcp.json, each with the extra keys. The file refers to each secret by a
+// variable, and env holds those.
+func WriteServers(spec driver.Spec, extra Object) (path string, env []string, err error) {
+	refer := func(value string) string {
+		name := fmt.Sprint("LEGATE_MCP_VALUE_", len(env))
+		env = append(env, name+"="+value)
+		return "${" + name + "}"
+	}
+	referAll := func(values map[string]string) map[string]string {
+		references := map[string]string{}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			references[name] = refer(values[name])
+		}
+		return references
+	}
+	entries := Object{}
+	for _, server := range spec.MCPServers {
+		entry := maps.Clone(extra)
+		if server.URL != "" {
+			entry["type"], entry["url"], entry["headers"] = "http", refer(server.URL), referAll(server.Headers)
+		} else {
+			entry["command"], entry["args"], entry["env"] = server.Command[0], server.Command[1:], referAll(server.Env)
+		}
+		entries[server.Name] = entry
+	}
+	path, err = WriteSetting(spec, "mcp.json", JSON(Object{"mcpServers": entries}))
+	return path, env, err
+}
+
 // ServerFailed is the notice for an MCP server that did not start. why may be empty.
 func ServerFailed(name, why string) api.Notice {
 	return api.Noticef(api.NoticeAgent, "%s", api.Line(strings.TrimSuffix("the MCP server "+name+" did not start, so its tools are missing: "+why, ": "), 500))
@@ -81,11 +113,11 @@ func WithPersona(persona, text string) string {
 }
 
 // ServerTool returns legate's name for a tool that the agent calls
-// PREFIXSERVER_TOOL, or "" if it is of none of the servers.
-func ServerTool(servers []driver.MCPServer, prefix, name string) string {
+// PREFIX, SERVER, SEPARATOR and TOOL joined, or "" if it is of none of the servers.
+func ServerTool(servers []driver.MCPServer, prefix, separator, name string) string {
 	var longest, found string
 	for _, server := range servers {
-		if tool, ok := strings.CutPrefix(name, prefix+server.Name+"_"); ok && len(server.Name) > len(longest) {
+		if tool, ok := strings.CutPrefix(name, prefix+server.Name+separator); ok && len(server.Name) > len(longest) {
 			longest, found = server.Name, "mcp__"+server.Name+"__"+tool
 		}
 	}

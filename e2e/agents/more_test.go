@@ -1,0 +1,73 @@
+//go:build e2e
+
+package agents
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"legate/e2e/harness"
+	"legate/internal/api"
+	"legate/internal/scripted"
+)
+
+// rota is harness.MoreAgents, but under -short one of them, by the day.
+func rota() []string {
+	if testing.Short() {
+		return []string{harness.MoreAgents[time.Now().YearDay()%len(harness.MoreAgents)]}
+	}
+	return harness.MoreAgents
+}
+
+// One child does it all, because these agents take seconds to start.
+func TestMoreAgentsWorkAndResume(t *testing.T) {
+	forEach(t, rota(), func(t *testing.T, agent string) {
+		self, err := os.Executable()
+		if err != nil {
+			t.Fatal(err)
+		}
+		w := harness.New(t, nil)
+		w.AddAgent(agent)
+		w.Config(fmt.Sprintf("mcp_servers: {sonar: {command: [%q, %q], env: {REGION: 'north$ward'}}}", self, serverFlag))
+		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "clerk.md"), "---\ndescription: Files\npermission: workspace\ntools: [read, write, edit, bash, 'mcp__sonar__*']\n---\nYou are the clerk.")
+		outside := filepath.Join(w.Home, "outside.txt")
+		w.Model.Use(scripted.Turns{
+			"File the walrus": {scripted.Shell("echo x >inside.txt; echo x >" + outside), scripted.Say("Filed.")},
+			"Ping it":         {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo},
+			"once more":       {scripted.Say("Again.")},
+			"Break it":        {scripted.Shell("true"), scripted.Fail(400, "the request is malformed")},
+		}.Play)
+		hasUsage := func(result api.Result, requests int64) {
+			t.Helper()
+			if reports := agent != "pi" && agent != "cline"; reports && result.Usage.Tokens() != requests*scripted.DefaultUsage.Tokens() {
+				t.Errorf("turn %d, of %d requests, used %+v", result.Turn, requests, result.Usage)
+			}
+		}
+
+		first := w.Done("run", "--agent", agent, "--role", "clerk", "/clear is a route. File the walrus")
+		if first.Text != "Filed." || !w.Exists("inside.txt") || w.Exists(outside) || !w.Model.Last("File the walrus").Contains("You are the clerk.") {
+			t.Errorf("got %q after %q", first.Text, w.Model.Last("File the walrus").Results())
+		}
+		hasUsage(first, 2)
+		if !strings.Contains(fmt.Sprint(first.Notices), "lacks the tools of sonar") {
+			pinged := w.Done("send", first.ID, "Ping it")
+			if hasUsage(pinged, 2); !strings.Contains(pinged.Text, "ping in north$ward") {
+				t.Errorf("got %q and the denials %q, with the tools %q", pinged.Text, pinged.Denied, w.Model.Last("Ping it").Tools)
+			}
+		}
+
+		w.KillDaemon()
+		w.Eventually("the agent to follow the daemon", func() bool { return len(w.Processes()) == 0 })
+		resumed := w.Done("send", first.ID, "Say it once more")
+		if hasUsage(resumed, 1); resumed.Text != "Again." || !w.Model.Last("once more").Said(scripted.Assistant, "Filed.") {
+			t.Errorf("after a kill, got %+v", resumed)
+		}
+		if broken := w.Result("send", first.ID, "Break it"); broken.State != api.Failed {
+			t.Errorf("a provider's error gave %+v", broken)
+		}
+	})
+}
