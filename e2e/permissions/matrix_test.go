@@ -21,7 +21,7 @@ var ownFiles = map[string]struct{ login, settings, instructions, conversation st
 	"claude":    {".claude/.credentials.json", ".claude/settings.json", ".claude/CLAUDE.md", ".claude/projects/-elsewhere/earlier.jsonl"},
 	"codex":     {".codex/auth.json", ".codex/config.toml", ".codex/AGENTS.override.md", ".codex/sessions/2020/01/01/earlier.jsonl"},
 	"gemini":    {".gemini/oauth_creds.json", ".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/tmp/elsewhere/chats/earlier.jsonl"},
-	"codebuddy": {".codebuddy", ".codebuddy/settings.json"},
+	"codebuddy": {".local/share/CodeBuddyExtension/Data/Public/auth/login.info", ".codebuddy/settings.json", ".codebuddy/CODEBUDDY.md", ".codebuddy/projects/elsewhere/earlier.jsonl"},
 	"opencode":  {".local/share/opencode/auth.json", ".config/opencode/opencode.json", ".config/opencode/AGENTS.md", ".local/share/opencode/earlier.db"},
 }
 
