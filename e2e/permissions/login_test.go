@@ -15,6 +15,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -22,6 +23,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -159,7 +161,9 @@ func (w *world) serveHTTPS(handler http.Handler, hosts ...string) {
 // A refresh token works once. If the new one could not be saved, a readonly
 // child would log the user out.
 func TestAnExpiredLoginIsRenewedAndSaved(t *testing.T) {
-	onEachAgent(t, func(w *world, agent string, _ api.Enforcer) {
+	// CodeBuddy is not among these: TestMatrix only shows that it can replace its login's file.
+	eachCell(t, slices.Sorted(maps.Keys(expiredLogins)), func(t *testing.T, agent string, mechanism api.Enforcer) {
+		w := newWorld(t, mechanism)
 		access := jwt(time.Now().Add(10 * time.Hour))
 		login := expiredLogins[agent](w, w.vendor(access))
 		task := w.task(scripted.Say("Hello."))
