@@ -114,7 +114,7 @@ func TestOverviewIsLiveAndQuestionsComeFirst(t *testing.T) {
 
 	// By keyboard alone: filter, move to the row, open it, and answer there.
 	w.Result("send", "--background", asker.ID, "Go on")
-	p.see(".question:focus-within", "Which port?")
+	p.see(".question:focus-within .said", "Which port?")
 	p.press(kb.Escape)
 	p.shortcut("/")
 	p.press("asker" + kb.Tab + kb.Tab)

@@ -88,7 +88,7 @@ func TestAnAnswerGoesToItsQuestionOrIsKept(t *testing.T) {
 	p.press(kb.Enter, chromedp.KeyModifiers(kb.ModifierShift))
 	p.press("two")
 	p.shortcut("Enter")
-	p.see(".question:focus-within", "Which port?")
+	p.see(".question:focus-within .said", "Which port?")
 	p.press("80" + kb.Enter)
 	p.see(".row.done", "")
 	contains(t, w.Done("wait", id).Text+w.Must("legate", "logs", id), "one\ntwo", "answer: 80")

@@ -26,16 +26,15 @@ export function questionList(only) {
   /** @param {string} name */
   function add(name) {
     const card = questionCard(name, !only && open.get(name), tidy)
-    // Whoever has just answered a child goes on to its next question.
-    const follows = [...cards.values()].some((other) => other.child === card.child && other.answered && other.isFocused() && !other.box.value)
     cards.set(name, card)
     element.append(card.element)
-    if (follows) card.box.focus()
   }
 
   function tidy() {
     for (const [name, card] of cards) {
       if (open.has(name)) continue
+      // Whoever has just answered a child goes on to its next question.
+      if (card.answered && card.isFocused() && !card.box.value) [...cards].find(([other, { child }]) => open.has(other) && child === card.child)?.[1].box.focus()
       if (card.box.value || card.isFocused()) {
         card.close()
       } else {
