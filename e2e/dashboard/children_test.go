@@ -5,12 +5,15 @@ package dashboard_test
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"legate/e2e/harness"
 	"legate/internal/api"
+	"legate/internal/scripted"
 )
 
 func TestStartSendForkAndStop(t *testing.T) {
@@ -80,6 +83,32 @@ func TestSteerAndQueue(t *testing.T) {
 	p.click(".composer .check", "Steer")
 	p.click(".composer button", "Send")
 	p.see(".markdown", "new direction")
+}
+
+func TestASteerDoesNotHideTheAnswerBeforeIt(t *testing.T) {
+	asked, steered := make(chan struct{}), make(chan struct{})
+	var requests atomic.Int32
+	w := harness.New(t, func(*scripted.Request) scripted.Reply {
+		if requests.Add(1) > 1 {
+			return scripted.Reply{Text: "second bit"}
+		}
+		close(asked)
+		<-steered
+		return scripted.Reply{Text: "all the findings"}
+	})
+	w.AddBuiltin("lean")
+	p := open(t, newLink(w, w.Result("run", "--background", "--agent", "lean", "Report").ID))
+	<-asked
+	p.fill(".composer textarea", "Also this")
+	p.click(".composer .check", "Steer")
+	p.click(".composer button", "Send")
+	p.holds(".composer textarea", "")
+	close(steered)
+	p.see(".turn.done .markdown", "second bit")
+	p.see(".turn.done", "Also this")
+	if shown := strings.Join(p.texts(".turn"), ""); strings.Count(shown, "all the findings") != 1 || strings.Count(shown, "second bit") != 1 {
+		t.Errorf("the turn shows:\n%s", shown)
+	}
 }
 
 func TestOverviewIsLiveAndQuestionsComeFirst(t *testing.T) {

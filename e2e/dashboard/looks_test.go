@@ -81,6 +81,7 @@ func stageWork(t *testing.T, w *harness.World) string {
 	w.Setenv("PATH", filepath.Join(w.Root, "bin")+":"+w.Getenv("PATH"))
 	w.WriteFile(filepath.Join(docs, "index.md"), "")
 	w.WriteFile(filepath.Join(shop, "pay", "retry.go"), "package pay\n\nfunc delay(attempt int) time.Duration {\n\treturn time.Second\n}\n")
+	check(t, os.Chmod(w.WriteFile(filepath.Join(w.Root, "bin", "make"), "#!/bin/sh\necho ok storefront/pay\n"), 0o700))
 	for _, args := range [][]string{{"init"}, {"add", "."}, {"commit", "-m", "Start"}} {
 		w.Git(append([]string{"-C", shop}, args...)...)
 	}
@@ -99,7 +100,7 @@ func stageWork(t *testing.T, w *harness.World) string {
 	finished := start(run(shop, "codex", "implement", "Back off when the payment API is busy", `!think The delay is constant, so retries arrive together.
 !tool rg -n "delay\(" pay !write pay/retry.go package pay\n\nfunc delay(attempt int) time.Duration {\n	base := time.Second << min(attempt, 5)\n	return base/2 + rand.N(base/2)\n}\n
 !tool go test ./pay !usage 24000 118000 6100 !sleep 4s
-!say Retries now back off **exponentially, with jitter**.\n\n- `+"`delay`"+` doubles up to 32 s\n- The tests in `+"`pay`"+` pass\n\n| Attempt | Before | After |\n|---|--:|--:|\n| 1 | 1 s | 1–2 s |\n| 5 | 1 s | 16–32 s |`) + " --worktree")
+!say Retries now back off **exponentially, with jitter**.\n\n- `+"`delay`"+` doubles up to 32 s\n- The tests in `+"`pay`"+` pass\n\n| Attempt | Before | After |\n|---|--:|--:|\n| 1 | 1 s | 1–2 s |\n| 5 | 1 s | 16–32 s |`) + " --worktree --check 'make test'")
 	w.Done("wait", finished)
 	start(run(shop, "claude", "general", "Move checkout to the new payments API", "!usage 46000 182000 7400 0.61\n!sleep 1s\n"+
 		"!sh "+run(shop, "codex", "implement", "Update the checkout form", "!usage 19000 71000 4300 !sh npm test -- checkout")+"\n"+

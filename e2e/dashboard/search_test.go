@@ -59,8 +59,13 @@ func TestAnOldChildThatFailsComesToTheTop(t *testing.T) {
 	storeChildren(t, w, 60)
 	p := open(t, newLink(w))
 	p.see(".row", "Stored task 59")
+	eval[bool](p, "[...document.querySelectorAll('a.row')].at(-2).focus(), true")
+	focused := p.texts(".row:focus .title")
 	w.Result("send", "nightly", "!error 400 It broke")
 	p.see(".row.failed", "It broke")
+	if now := p.texts(".row:focus .title"); len(now) != 1 || !slices.Equal(now, focused) {
+		t.Errorf("when the projects changed places, the focus went from %q to %q", focused, now)
+	}
 	p.see(".figures", "1 failed")
 	p.see(".needs", "It broke")
 	p.click(".needs button", "Dismiss")

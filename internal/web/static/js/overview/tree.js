@@ -100,7 +100,8 @@ function childRow(child) {
     h('span', { class: 'role clip' }, child.flow ?? child.role),
     permissionTag(child.permission),
     h('span', { class: 'time' }, elapsed(child)),
-    h('span', { class: 'tokens', title: breakdown(usage) }, dotted(`${short(tokens(usage))} tok`, Boolean(usage.cost_usd) && cost(usage.cost_usd ?? 0))))
+    h('span', { class: 'tokens', title: breakdown(usage) }, `${short(tokens(usage))} tok`,
+      usage.cost_usd ? h('span', { class: 'cost' }, ` · ${cost(usage.cost_usd)}`) : undefined))
 }
 
 /** @param {Result} child */
