@@ -56,7 +56,7 @@ func abridge(history []api.Exchange, room int) []api.Exchange {
 	}
 	first = fit(first, max(room-others, room/2))
 	var latest []api.Exchange
-	for room -= size(first); len(rest) > 0 && room > 2*markup; rest = rest[:len(rest)-1] {
+	for room -= size(first); len(rest) > 0 && room >= min(size(rest[len(rest)-1]), 2*markup); rest = rest[:len(rest)-1] {
 		last := fit(rest[len(rest)-1], room)
 		latest, room = append(latest, last), room-size(last)
 	}

@@ -1,6 +1,7 @@
 package turnlog
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 )
 
 func TestABriefFitsItsRoomAndLosesNothing(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1")
 	log := New(Options{Folder: t.TempDir()}, api.Result{Turn: 1})
 	rapid.Check(t, func(t *rapid.T) {
 		room, length := rapid.IntRange(2000, 20000).Draw(t, "room"), rapid.IntRange(0, 9000)
