@@ -1,6 +1,12 @@
 package api
 
-import "unicode/utf8"
+import (
+	"fmt"
+	"unicode/utf8"
+)
+
+// ToolSetup is the tool under which a turn's log shows legate running worktree_setup.
+const ToolSetup = "setup"
 
 // Work says where the changes that a child made are now. It is empty for a
 // child that has changed nothing.
@@ -101,6 +107,14 @@ type FileStat struct {
 	Added   int  `json:"added"`
 	Deleted int  `json:"deleted"`
 	Binary  bool `json:"binary,omitempty"`
+}
+
+// Lines words the counts, as in "+12 -3".
+func (s FileStat) Lines() string {
+	if s.Binary {
+		return "binary"
+	}
+	return fmt.Sprintf("+%d -%d", s.Added, s.Deleted)
 }
 
 // Commit is one that apply made.

@@ -38,7 +38,9 @@ const (
 	// TaskFailed means that the child said it could not do the task, and CheckFailed that its check still fails.
 	TaskFailed  Code = "TASK_FAILED"
 	CheckFailed Code = "CHECK_FAILED"
-	// Conflict means that a worktree's changes do not apply to the caller's files.
+	// SetupFailed means that the command which prepares a worktree failed.
+	SetupFailed Code = "SETUP_FAILED"
+	// Conflict means that a child's changes and the caller's cannot be merged.
 	Conflict Code = "CONFLICT"
 	// Internal is a fault of legate or of its machine, such as a full disk.
 	Internal Code = "INTERNAL"
@@ -112,6 +114,8 @@ const (
 	NoticeBudgetRenewed     NoticeCode = "BUDGET_RENEWED"
 	NoticeQuestionDeclined  NoticeCode = "QUESTION_DECLINED"
 	NoticeStdinUnread       NoticeCode = "STDIN_UNREAD"
+	NoticeRefsChanged       NoticeCode = "REFS_CHANGED"
+	NoticeWork              NoticeCode = "WORK_NOTICE"
 	NoticeChangesCut        NoticeCode = "CHANGES_CUT"
 	NoticeRedacted          NoticeCode = "REDACTED"
 	NoticeMoved             NoticeCode = "MOVED"

@@ -76,7 +76,7 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 	})
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"agent": agents, "fallback": agents, "prefer": agents,
-		"role": roles, "skill": skills, "flow": flows, "permission": levels, "fork": a.completeChildren,
+		"role": roles, "skill": skills, "flow": flows, "permission": levels, "fork": a.completeChildren, "in": a.completeChildren,
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // It fails for a flag that the command lacks.
 	}

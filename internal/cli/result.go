@@ -110,8 +110,14 @@ func nextSteps(r api.Result) []string {
 		return []string{"Its answer: legate wait " + r.ID}
 	}
 	steps := advice(r)
-	if r.Worktree != "" || r.WorkOf != "" {
-		steps = append(steps, fmt.Sprintf("Its changes: legate diff|apply|discard %s", r.ID))
+	switch {
+	case r.Work == api.WorkUnapplied || r.WorkOf != "":
+		steps = append(steps, "Its changes: legate diff|apply|discard "+r.ID)
+	case len(r.ChangedFiles) == 0:
+	case r.Work == api.WorkApplied:
+		steps = append(steps, "Its changes are applied. Take them back: legate undo "+r.ID)
+	case r.Work == api.WorkInPlace:
+		steps = append(steps, "Its changes: legate diff|undo "+r.ID)
 	}
 	if r.Resumable || r.Flow != "" { // A flow takes no message.
 		return steps

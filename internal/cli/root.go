@@ -26,7 +26,7 @@ func sections(a *app) []section {
 	return []section{
 		{"Delegate:", []*cobra.Command{
 			runCommand(a), sendCommand(a), waitCommand(a), resumeCommand(a), stopCommand(a),
-			diffCommand(a), applyCommand(a), discardCommand(a),
+			diffCommand(a), applyCommand(a), syncCommand(a), undoCommand(a), discardCommand(a),
 		}},
 		{"Watch:", []*cobra.Command{
 			statusCommand(a), logsCommand(a), uiCommand(a),

@@ -32,14 +32,15 @@ func (p Paths) base(child string) string {
 	return p.State
 }
 
-// InWorkFolder reports whether a path lies in some child's work folder, in the given state folder.
+// InWorkFolder reports whether a path lies in some child's work folder, in the given state
+// folder. A readonly child's worktree counts too, although it is kept with the records.
 func InWorkFolder(state, path string) bool {
 	relative, err := filepath.Rel(state, path)
 	names := strings.Split(filepath.ToSlash(relative), "/")
 	if len(names) > 3 && names[0] == "records" && names[2] == descendantsFolder {
 		names = names[3:]
 	}
-	return err == nil && len(names) > 1 && names[0] == "work" && !strings.HasPrefix(names[1], ".")
+	return err == nil && (len(names) > 1 && names[0] == "work" || len(names) > 2 && names[0] == "records" && names[2] == "tree") && !strings.HasPrefix(names[1], ".")
 }
 
 // AgentFolders holds the folders that a child sees in place of its agent's own.

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"net/http"
 	"strings"
 
@@ -55,12 +54,6 @@ func (s *server) stopChild(r *http.Request, who identity, _ none) (api.Result, e
 
 func (s *server) turns(r *http.Request, who identity, _ none) ([]api.Turn, error) {
 	return s.engine.Turns(who.Caller, r.PathValue("id"))
-}
-
-func changes(act func(context.Context, api.Caller, string, []string) (api.Changes, error)) http.HandlerFunc {
-	return handle(func(r *http.Request, who identity, body api.Environment) (api.Changes, error) {
-		return act(r.Context(), who.Caller, r.PathValue("id"), who.environment(body.Env))
-	})
 }
 
 func statusRequest(r *http.Request) (request api.StatusRequest, err error) {

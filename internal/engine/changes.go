@@ -4,143 +4,138 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
-	"legate/internal/answer"
 	"legate/internal/api"
 	"legate/internal/files"
 	"legate/internal/landing"
-	"legate/internal/proc"
-	"legate/internal/store"
-	"legate/internal/worktree"
 )
 
-// git returns a launcher for legate's own commands on a child's folder.
-func (e *Engine) git(c *child, env []string) (proc.Launcher, error) {
-	cfg, err := e.settings(c)
-	if err != nil {
-		return nil, err
+// Diff returns the unapplied work in a child's worktree, or what it changed in place.
+func (e *Engine) Diff(ctx context.Context, claimed api.Caller, ref string, request api.DiffRequest) (api.Changes, error) {
+	if err := e.begin(); err != nil {
+		return api.Changes{}, err
 	}
-	return c.runner.Launcher(Job{Child: *e.snapshot(c), Message: Message{Config: cfg, Env: env}})
-}
-
-// workOnFiles is work, with what precedes and follows it in the child's folder.
-func (t *turn) workOnFiles() Outcome { return t.work() }
-
-// Tree implements Turn.
-func (t *turn) Tree() (id string, changed bool) {
-	files, err := t.changedFiles()
-	return "", len(files) > 0 || err != nil
-}
-
-// reportChanges adds to an ended turn's result what it changed.
-func (t *turn) reportChanges(result *api.Result) {
-	files, err := t.changedFiles()
-	if answer.SetChanged(result, files, err); len(files) > 0 {
-		if result.Work = api.WorkInPlace; result.Worktree != "" {
-			result.Work = api.WorkUnapplied
-		}
-		t.engine.report("store work", result.ID, t.engine.setWork(t.child, result.Work))
-	}
-}
-
-// setWork records where a child's changes are.
-func (e *Engine) setWork(c *child, work api.Work) error {
-	e.mu.Lock()
-	if c.Work = work; work == api.WorkDiscarded {
-		c.Worktree, c.WorktreePath = nil, ""
-	}
-	e.changedLocked(c)
-	e.mu.Unlock()
-	return e.store.SaveLanding(c.Key, store.Landing{Work: work})
-}
-
-// changedFiles lists what the turn wrote, from its tool calls and from the folder
-// itself, which is searched only if a tool was used here. With an error, the list is partial.
-func (t *turn) changedFiles() ([]string, error) {
-	c, result := t.child, t.snapshot()
-	if c.Permission == api.ReadOnly || result.Started.IsZero() {
-		return nil, nil
-	}
-	written, usedTools := t.log.Written()
-	if c.runner.Detached() || t.Config == nil || !usedTools && result.Worktree == "" {
-		return landing.Relative(c.Dir, written), nil
-	}
-	confined, err := t.engine.git(c, t.Env)
-	if err == nil {
-		var found []string
-		found, err = landing.ChangedSince(c.Dir, result.Started, confined)
-		written = append(written, found...)
-	}
-	return landing.Relative(c.Dir, written), err
-}
-
-// checkout is a child's worktree, and the way to run git in it.
-type checkout struct {
-	worktree.Tree
-	confined proc.Launcher
-}
-
-func (e *Engine) checkout(c *child, env []string) (tree checkout, err error) {
-	if tree.Tree, err = landing.Open(e.snapshot(c)); err != nil {
-		return tree, err
-	}
-	tree.confined, err = e.git(c, env)
-	return tree, err
-}
-
-// Diff returns the unapplied work in a child's worktree.
-func (e *Engine) Diff(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
+	defer e.work.Done()
 	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
-		c.admit.Lock()
-		defer c.admit.Unlock()
-		tree, err := e.checkout(c, e.environment(who, env))
-		if err != nil {
+		env := e.environment(who, request.Env)
+		if err := errors.Join(e.finishDiscard(c), e.checkHasChanges(c, request.Turn)); err != nil {
 			return api.Changes{}, err
 		}
-		patch, changed, err := tree.Diff(ctx, tree.confined)
-		return api.Changes{ID: c.ID, Files: append([]string{}, changed...), Diff: patch}, err
+		changes, err := e.workOf(c, env).Diff(ctx, request)
+		if err == nil && request.Turn == 0 && len(changes.Files) > 0 != (e.snapshot(c).Work == api.WorkUnapplied) {
+			e.reviewWorktree(c, env, false) // someone has edited it by hand
+		}
+		return changes, err
 	})
 }
 
-// Apply brings that work into the folder that the worktree came from.
-func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
-	return e.finishWorktree(claimed, ref, env, func(who *caller, c *child, tree checkout) ([]string, error) {
-		if who.Authority.Ceiling == api.ReadOnly {
-			return nil, api.Errorf(api.PermissionDenied, "applying changes writes your folder, which your ceiling of readonly forbids")
+// Apply brings a child's work into the folder that it came from, or commits it there.
+func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, request api.ApplyRequest) (api.Changes, error) {
+	request.Branch, request.Message = strings.TrimSpace(request.Branch), strings.TrimSpace(request.Message)
+	commits := request.Branch != "" || request.Commit
+	switch {
+	case request.Branch != "" && request.Commit:
+		return api.Changes{}, api.Errorf(api.InvalidInput, "--commit is for the current branch, and --branch for another: give one of them")
+	case request.Message != "" && !commits:
+		return api.Changes{}, api.Errorf(api.InvalidInput, "a plain apply makes no commit to take the message: add --commit or --branch")
+	}
+	return e.changeWork(ctx, claimed, ref, request.Env, func(r *workRequest) (changes api.Changes, err error) {
+		if record := e.snapshot(r.child); !commits || record.In != "" || record.Work == api.WorkDiscarded {
+			err = e.checkHasWorktree(r.child, "its changes are in your files already: undo takes them back, and apply with --branch commits them")
 		}
-		if who.self != nil && !files.Inside(c.Origin, who.Authority.Folders...) {
-			return nil, api.Errorf(api.PermissionDenied, "the worktree of child %s came from a folder outside yours: let its parent apply it", c.ID)
+		if err == nil {
+			err = r.aim(ctx)
 		}
-		for _, folder := range who.Authority.Folders {
-			if who.Authority.Ceiling != api.Full && files.Inside(c.Origin, folder) {
-				tree.Bound = folder
+		switch {
+		case err != nil:
+		case commits:
+			changes, err = e.commit(ctx, r, request)
+		default:
+			changes, err = r.work.Apply(ctx, request.Version)
+		}
+		if err == nil {
+			e.reviewWorktree(r.child, r.env, len(changes.Files)+len(changes.Commits) > 0)
+			e.reviewSurrounding(r.child, r.env)
+		}
+		return changes, err
+	})
+}
+
+// commit signs only for the user: a signature says that they made the commit.
+func (e *Engine) commit(ctx context.Context, r *workRequest, request api.ApplyRequest) (api.Changes, error) {
+	if request.Message == "" {
+		turns, err := e.store.Turns(r.child.Key)
+		if err != nil {
+			return api.Changes{}, err
+		}
+		request.Message = landing.CommitMessage(turns, e.snapshot(r.child).AppliedTurn)
+	}
+	return r.work.Commit(ctx, request, r.who.Child == "" && r.who.Owner == "" && !r.who.Model)
+}
+
+// Sync merges the present files of that folder into a child's worktree.
+func (e *Engine) Sync(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
+	return e.changeWork(ctx, claimed, ref, env, func(r *workRequest) (api.Changes, error) {
+		if err := e.checkHasWorktree(r.child, "it sees your files as they are"); err != nil {
+			return api.Changes{}, err
+		}
+		if _, err := r.target(ctx); err != nil {
+			return api.Changes{}, err
+		}
+		defer e.reviewWorktree(r.child, r.env, false)
+		return r.work.Sync(ctx)
+	})
+}
+
+// Undo takes back what a child changed in place, or what Apply brought.
+func (e *Engine) Undo(ctx context.Context, claimed api.Caller, ref string, request api.UndoRequest) (api.Changes, error) {
+	if request.Redo && (request.Turn != 0 || len(request.Include) > 0) {
+		return api.Changes{}, api.Errorf(api.InvalidInput, "--redo takes the latest undo back as a whole: leave out --turn and --include")
+	}
+	return e.changeWork(ctx, claimed, ref, request.Env, func(r *workRequest) (api.Changes, error) {
+		if e.snapshot(r.child).Work != api.WorkDiscarded || request.Turn != 0 { // an apply outlasts its worktree
+			if err := e.checkHasChanges(r.child, request.Turn); err != nil {
+				return api.Changes{}, err
 			}
 		}
-		next, changed, err := tree.Apply(context.WithoutCancel(ctx), tree.confined, landing.Unconfined(e.environment(who, env)))
-		if err != nil {
-			return nil, err
+		if err := r.aim(ctx); err != nil {
+			return api.Changes{}, err
 		}
-		return changed, errors.Join(e.amend(c, func(s *store.ChildState) { landing.SetWorktree(s, &next) }), e.setWork(c, api.WorkApplied))
+		changes, err := r.work.Undo(ctx, request)
+		if err == nil {
+			e.reviewWorktree(r.child, r.env, false)
+			e.reviewInPlace(r.child, r.env)
+			e.reviewSurrounding(r.child, r.env)
+		}
+		return changes, err
 	})
 }
 
 // Discard deletes a child's worktree, and with it any unapplied work.
 func (e *Engine) Discard(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
-	return e.finishWorktree(claimed, ref, env, func(_ *caller, c *child, tree checkout) ([]string, error) {
+	return e.changeWork(ctx, claimed, ref, env, func(r *workRequest) (api.Changes, error) {
+		c := r.child
+		if r.finishedDiscard {
+			return api.Changes{ID: c.ID, Files: []string{}, Notices: []api.Notice{api.Noticef(api.NoticeWork, "an earlier discard, which was interrupted, had deleted it")}}, nil
+		}
+		if err := e.checkHasWorktree(c, "undo takes its changes back"); err != nil {
+			return api.Changes{}, err
+		}
 		if err := e.checkNoneBorrows(ctx, c); err != nil {
-			return nil, err
+			return api.Changes{}, err
 		}
 		e.mu.Lock()
-		ends := append(e.haltLocked(c, errStopped), e.haltBelowLocked(c, errStopped)...)
+		var ends []<-chan struct{}
+		for _, user := range e.usersLocked(c) {
+			ends = append(ends, e.haltLocked(user, errStopped)...)
+		}
 		e.mu.Unlock()
 		for _, end := range ends {
 			<-end
 		}
-		_, changed, _ := tree.Diff(ctx, tree.confined) // a broken checkout can be discarded too
-		if err := tree.Remove(); err != nil {
-			return nil, err
-		}
-		return changed, e.setWork(c, api.WorkDiscarded)
+		changes, err := r.work.Discard(ctx)
+		return changes, errors.Join(err, e.finishDiscard(c))
 	})
 }
 
@@ -160,29 +155,97 @@ func (e *Engine) checkNoneBorrows(ctx context.Context, c *child) error {
 	return nil
 }
 
-// finishWorktree calls finish while nothing works in the child's worktree.
-func (e *Engine) finishWorktree(claimed api.Caller, ref string, env []string, finish func(*caller, *child, checkout) ([]string, error)) (api.Changes, error) {
+// checkHasChanges refuses a child of which no changes are kept, or a turn that it does not have.
+func (e *Engine) checkHasChanges(c *child, turn int) error {
+	switch record := e.snapshot(c); {
+	case turn < 0 || turn > record.Turns:
+		return api.Errorf(api.InvalidInput, "child %s has no turn %d: its latest is %d", c.ID, turn, record.Turns)
+	case c.Permission == api.ReadOnly && (record.WorktreePath == "" || turn != 0):
+		return api.Errorf(api.InvalidInput, "child %s is readonly, so it has changed nothing", c.ID)
+	case turn == 0:
+		return e.checkNotDiscarded(c)
+	}
+	return nil
+}
+
+// checkHasWorktree refuses a child without a worktree of its own. inPlace is the advice for one that worked in place.
+func (e *Engine) checkHasWorktree(c *child, inPlace string) error {
+	switch record := e.snapshot(c); {
+	case record.WorktreePath != "":
+		return nil
+	case c.In != "":
+		return api.Errorf(api.InvalidInput, "child %s works in the worktree of %s, and its edits are that one's work: name %[2]s", c.ID, c.In)
+	case record.Work == api.WorkDiscarded:
+		return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded", c.ID)
+	case c.Permission == api.ReadOnly:
+		return api.Errorf(api.InvalidInput, "child %s has no worktree, and is readonly, so it has changed nothing", c.ID)
+	}
+	return api.Errorf(api.InvalidInput, "child %s worked in place and has no worktree, so %s", c.ID, inPlace)
+}
+
+// workRequest is a request that changes a child's work or its caller's files.
+type workRequest struct {
+	who   *caller
+	child *child
+	env   []string
+	work  *landing.Work
+	// finishedDiscard is set if this request found the worktree deleted, and stored that.
+	finishedDiscard bool
+}
+
+// changeWork calls change for a caller who may direct the child, while no turn runs or begins in its folder.
+func (e *Engine) changeWork(ctx context.Context, claimed api.Caller, ref string, env []string, change func(*workRequest) (api.Changes, error)) (none api.Changes, _ error) {
 	if err := e.begin(); err != nil {
-		return api.Changes{}, err
+		return none, err
 	}
 	defer e.work.Done()
 	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
 		if err := e.checkExact(who, ref, c); err != nil {
-			return api.Changes{}, err
+			return none, err
 		}
 		if _, err := e.mayDirect(who, c); err != nil {
-			return api.Changes{}, err
+			return none, err
 		}
-		c.admit.Lock()
-		defer c.admit.Unlock()
-		if err := e.checkIdle(c, nil); err != nil {
-			return api.Changes{}, err
-		}
-		tree, err := e.checkout(c, e.environment(who, env))
+		unlock, err := e.lockIdle(ctx, c, nil)
 		if err != nil {
-			return api.Changes{}, err
+			return none, err
 		}
-		changed, err := finish(who, c, tree)
-		return api.Changes{ID: c.ID, Files: append([]string{}, changed...)}, err
+		defer unlock()
+		had := e.snapshot(c).WorktreePath
+		if err := e.finishDiscard(c); err != nil {
+			return none, err
+		}
+		env = e.environment(who, env)
+		return change(&workRequest{who: who, child: c, env: env, work: e.workOf(c, env), finishedDiscard: had != e.snapshot(c).WorktreePath})
 	})
+}
+
+// target returns the folder that the child's work came from, wherever that has moved since.
+func (r *workRequest) target(ctx context.Context) (string, error) {
+	root, err := r.work.Target(ctx, r.who.Dir)
+	switch {
+	case err != nil:
+		return "", err
+	case r.child.In != "":
+		return r.child.Dir, nil
+	case files.Inside(r.child.Origin, root):
+		return r.child.Origin, nil
+	}
+	return root, r.who.Authority.Admits(root)
+}
+
+// aim refuses a caller who may not write the target, and holds the writes within that caller's folders.
+func (r *workRequest) aim(ctx context.Context) error {
+	if r.who.Authority.Ceiling == api.ReadOnly {
+		return api.Errorf(api.PermissionDenied, "this writes your folder, which your ceiling of readonly forbids")
+	}
+	target, err := r.target(ctx)
+	if err != nil {
+		return err
+	}
+	if r.who.self != nil && r.child.In == "" && !files.Inside(target, r.who.Authority.Folders...) {
+		return api.Errorf(api.PermissionDenied, "the work of child %s belongs in a folder outside yours: leave it to its parent", r.child.ID)
+	}
+	r.work.Bound(r.who.Bound(target))
+	return nil
 }

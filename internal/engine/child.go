@@ -29,8 +29,10 @@ type child struct {
 	// env is the root caller's, as of the latest turn.
 	env      []string
 	watchers watchers
+	// reviewing lets one caller at a time work out and store where the child's changes are.
+	reviewing sync.Mutex
 
-	// admit lets one request at a time add a turn or touch the worktree, and
+	// admit lets one request at a time add a turn, and
 	// spawn one at a time add a child to this root's tree.
 	admit, spawn sync.Mutex
 	// line is held while turns are added, or are held after a failure, so that their order stays.

@@ -3,8 +3,9 @@
 //
 // Engine.mu guards all that is in memory. It is never held across a read or a
 // write of the disk, and a name that ends in Locked needs it held. Locks are
-// taken in this order: child.admit, child.spawn, child.line, turn.asking,
-// turn.joining, turn.delivery, turn.binding, Engine.loading, Engine.mu. The log's and the runners' locks come
+// taken in this order: landing's Targets and Folders, child.admit, child.spawn, child.line, turn.asking,
+// turn.joining, turn.delivery, turn.binding, child.reviewing, Engine.loading, Engine.mu.
+// The log's and the runners' locks come
 // last, and are never held across a call to the engine.
 package engine
 
@@ -16,6 +17,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/catalog"
 	"legate/internal/config"
+	"legate/internal/landing"
 	"legate/internal/store"
 )
 
@@ -37,7 +39,8 @@ type Options struct {
 // Engine is safe for concurrent use. Only one may use a state folder at a time.
 type Engine struct {
 	Options
-	store *store.Store
+	store   *store.Store
+	landing *landing.Manager
 	// work counts what Close waits for: requests that write, and turns.
 	work sync.WaitGroup
 
@@ -66,6 +69,7 @@ var ErrClosed = errors.New("the daemon is stopping")
 func Open(options Options) (*Engine, error) {
 	e := &Engine{
 		Options:  options,
+		landing:  landing.New(options.Paths),
 		children: map[string]*child{},
 		arriving: map[string]bool{},
 		pruning:  map[string]bool{},
@@ -76,7 +80,9 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.recoverFiles()
 	if err := e.recoverTurns(); err != nil {
+		e.landing.Close()
 		return nil, errors.Join(err, e.store.Close())
 	}
 	return e, nil
@@ -113,6 +119,7 @@ func (e *Engine) drain(cause error) {
 // Close drains the engine and closes its store.
 func (e *Engine) Close() error {
 	e.Drain()
+	e.landing.Close()
 	return e.store.Close()
 }
 

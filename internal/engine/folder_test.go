@@ -1,15 +1,11 @@
 package engine_test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"legate/internal/api"
-	"legate/internal/engine"
-	"legate/internal/grant"
-	"legate/internal/worktree"
 )
 
 func TestReplacedFolderGetsNewProcesses(t *testing.T) {
@@ -37,18 +33,4 @@ func TestFolderSwappedForALinkIsRefused(t *testing.T) {
 
 	r.wantFailed(r.wait(queued), api.PermissionDenied)
 	r.wantFailed(r.send(warm.ID, "x"), api.PermissionDenied)
-}
-
-func TestProjectSettingsHoldBelowAWorktree(t *testing.T) {
-	r := newRig(t, "projects: {~/project: {default_agent: two, limits: {children_per_tree: 2}}}")
-	parent, err := r.RunGuest(t.Context(), r.user, api.RunRequest{Task: "!sleep 1h", Env: r.env}, engine.Guest{
-		Guest: &grant.Guest{Role: api.Role{Name: "lead", Delegate: true}},
-		Checkout: func(_ context.Context, path string) (worktree.Tree, error) {
-			return worktree.Tree{Source: r.dir, Path: path, Dir: path}, os.Mkdir(path, 0o700) // needs no git
-		},
-	})
-	must(t, err)
-	equal(t, "the agent", r.start(as(parent), api.RunRequest{Task: "x"}).Agent, "two")
-	_, err = r.try(as(parent), api.RunRequest{Task: "x"})
-	r.wantRefusal(err, api.LimitExceeded, "limits.children_per_tree")
 }

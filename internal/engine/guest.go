@@ -10,12 +10,13 @@ import (
 	"legate/internal/grant"
 	"legate/internal/landing"
 	"legate/internal/store"
+	"legate/internal/worktree"
 )
 
 // Guest is a child that another machine has sent to a worker's engine.
 type Guest struct {
 	*grant.Guest
-	Checkout landing.Maker
+	Received *landing.Received
 }
 
 // CheckGuest says what RunGuest would refuse or give notice of, and starts nothing.
@@ -36,6 +37,16 @@ func (e *Engine) CheckGuest(ctx context.Context, claimed api.Caller, request api
 // SendGuest is Send for a guest, whose caller decides its check.
 func (e *Engine) SendGuest(ctx context.Context, claimed api.Caller, id string, request api.SendRequest, check store.CheckRule, checkOnly bool) (api.Result, error) {
 	return e.send(ctx, claimed, id, request, func(m *Message) { m.check, m.CheckOnly = &check, checkOnly })
+}
+
+// ImportGuest merges what has changed in a guest's worktree on its caller's machine.
+func (e *Engine) ImportGuest(ctx context.Context, id string, env []string, parcel *worktree.Parcel) ([]api.Notice, error) {
+	return withChild(e, api.Caller{}, id, func(_ *caller, c *child) ([]api.Notice, error) { return e.workOf(c, env).Import(ctx, parcel) })
+}
+
+// ExportGuest returns the files and commits that a guest's caller lacks.
+func (e *Engine) ExportGuest(ctx context.Context, id string, env []string) (*worktree.Parcel, error) {
+	return withChild(e, api.Caller{}, id, func(_ *caller, c *child) (*worktree.Parcel, error) { return e.workOf(c, env).Export(ctx) })
 }
 
 // Join gives a message to a child's running turn, and never begins another: as

@@ -25,7 +25,7 @@ func (t *turn) History() ([]api.Exchange, error) {
 	history := append(c.Inherited(), earlier...)
 	if t.log.Heard() || len(t.attempts) > 0 {
 		own := api.Turn{Result: t.snapshot()}
-		own.ChangedFiles, _ = t.changedFiles() // a history names only some
+		own.ChangedFiles = t.changesSoFar().Files
 		soFar, err := turnlog.History(e.store, c.Key, []api.Turn{own})
 		if err != nil {
 			return nil, err

@@ -9,7 +9,7 @@ import (
 )
 
 // joined finds the child in whose folder a new one is to work.
-func (e *Engine) joined(_ context.Context, who *caller, ref string) (*grant.Joined, error) {
+func (e *Engine) joined(ctx context.Context, who *caller, ref string, env []string) (*grant.Joined, error) {
 	c, err := e.findExactly(who, ref)
 	if err != nil {
 		return nil, err
@@ -18,7 +18,20 @@ func (e *Engine) joined(_ context.Context, who *caller, ref string) (*grant.Join
 	if _, err := e.mayDirect(who, c); err != nil {
 		return nil, err
 	}
-	return &grant.Joined{Child: e.snapshot(c)}, e.checkNotDiscarded(c)
+	if err := e.checkNotDiscarded(c); err != nil {
+		return nil, err
+	}
+	joined, owner := &grant.Joined{Child: e.snapshot(c)}, c
+	if c.In != "" {
+		if owner, err = e.hold(c.In); err != nil {
+			return nil, err
+		}
+		defer e.release(owner)
+	}
+	if e.snapshot(owner).WorktreePath != "" {
+		joined.Base, err = e.workOf(owner, env).Base(ctx)
+	}
+	return joined, err
 }
 
 // checkNotDiscarded refuses a child that worked in a worktree which is gone.
@@ -33,7 +46,7 @@ func (e *Engine) checkNotDiscarded(c *child) error {
 		}
 		owner = &stored
 	}
-	if owner.Work == api.WorkDiscarded {
+	if e.landing.Discarded(owner) {
 		return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork %s to go on from its turns", owner.ID, c.ID)
 	}
 	return nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +64,7 @@ func (e *Engine) Prune(ctx context.Context, request api.PruneRequest) (api.Prune
 	}
 	if !request.DryRun {
 		e.removeStrays()
+		e.report("free space", "", e.landing.Sweep(e.mayBeStored))
 	}
 	return pruned, nil
 }
@@ -77,14 +77,13 @@ func (e *Engine) needed(ctx context.Context, ids []string, delivered bool) (busy
 		if err != nil {
 			return true, nil
 		}
-		e.mu.Lock()
-		working, hasWorktree := len(c.turns) > 0, c.WorktreePath != ""
-		e.mu.Unlock()
-		if busy = busy || working; hasWorktree && !working && !delivered {
-			if changes, err := e.Diff(ctx, api.Caller{}, id, os.Environ()); err != nil || len(changes.Files) > 0 {
+		working := e.checkIdle(c, nil) != nil
+		if record := e.snapshot(c); !working && !delivered && record.WorktreePath != "" {
+			if holds, err := e.workOf(c, nil).Unapplied(ctx); holds || err != nil {
 				unapplied = append(unapplied, id)
 			}
 		}
+		busy = busy || working
 		e.release(c)
 	}
 	return busy, unapplied
@@ -123,28 +122,49 @@ func (e *Engine) unclaimTree(root string) {
 }
 
 func (e *Engine) remove(ids []string) error {
+	for _, id := range ids {
+		if e.landing.MayHoldWork(id) {
+			e.report("mark", id, e.landing.Mark(id)) // a full disk must not keep prune from making room
+		}
+	}
 	if err := e.store.Delete(ids); err != nil {
 		return err
 	}
-	for _, id := range ids {
+	for _, id := range slices.Backward(ids) { // a root's folder holds those of its descendants
 		e.removeFiles(id)
 		e.report("remove files", id, worktree.RemoveAll(e.Paths.AgentFolders(id)))
 	}
 	return nil
 }
 
-// removeStrays deletes the folders of ids that a daemon reserved, and died before using.
+// removeStrays deletes the old folders of ids that the store does not have, unless they may hold work.
 func (e *Engine) removeStrays() {
-	entries, _ := os.ReadDir(e.Paths.Work("")) // none before the first child
-	for _, entry := range entries {
-		id := entry.Name()
-		info, err := entry.Info()
-		if err != nil || time.Since(info.ModTime()) < strayAge || strings.HasPrefix(id, ".") {
-			continue
+	for _, parent := range []string{e.Paths.Work(""), e.Paths.Records("")} {
+		entries, _ := os.ReadDir(parent) // none before the first child
+		for _, entry := range entries {
+			info, err := entry.Info()
+			if id := entry.Name(); err == nil && !strings.HasPrefix(id, ".") && time.Since(info.ModTime()) > strayAge && !e.mayBeStored(id) && !e.landing.MayHoldWork(id) {
+				e.removeFiles(id)
+			}
 		}
-		_, checkoutErr := os.Stat(filepath.Join(e.Paths.Work(id), "tree"))
-		if _, err := e.store.Child(id); api.Is(err, api.ChildNotFound) && checkoutErr != nil {
+	}
+}
+
+// recoverFiles finishes what the last daemon was doing to files: writing changes, making a worktree, or pruning.
+func (e *Engine) recoverFiles() {
+	e.report("finish writes", "", e.landing.Recover(context.Background())) // the child's next command tries again
+	for _, id := range e.landing.Marked() {
+		if e.mayBeStored(id) {
+			e.report("unmark", id, e.landing.Unmark(id))
+		} else {
 			e.removeFiles(id)
 		}
 	}
+	e.landing.SweepLater(e.mayBeStored, func(err error) { e.report("free space", "", err) })
+}
+
+// mayBeStored is false only if the store is known to lack the child.
+func (e *Engine) mayBeStored(id string) bool {
+	_, err := e.store.Child(id)
+	return !api.Is(err, api.ChildNotFound)
 }

@@ -7,7 +7,6 @@ import (
 	"legate/internal/grant"
 	"legate/internal/landing"
 	"legate/internal/store"
-	"legate/internal/worktree"
 )
 
 // Run starts a child, and returns once its first turn is stored. A refusal
@@ -36,7 +35,7 @@ func (e *Engine) start(ctx context.Context, claimed api.Caller, request api.RunR
 		return api.Result{}, err
 	}
 	m.request = name
-	result, err := e.create(ctx, who, d, m, guest.Checkout)
+	result, err := e.create(ctx, who, d, m, guest.Received)
 	if err != nil {
 		e.removeFiles(d.ID)
 		return api.Result{}, m.redactError(err)
@@ -63,7 +62,7 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 		}
 	}
 	if request.In != "" {
-		if asked.Joined, err = e.joined(ctx, who, request.In); err != nil {
+		if asked.Joined, err = e.joined(ctx, who, request.In, request.Env); err != nil {
 			return nil, m, err
 		}
 	}
@@ -76,6 +75,9 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 	d.Redact(m.Secrets)
 	if err := m.refuseSecrets(d.Check.Command, e.runnerFor(&d.Grant)); err != nil {
 		return nil, m, err
+	}
+	if name := m.secretIn(d.Setup); name != "" {
+		return nil, m, api.Errorf(api.InvalidInput, "worktree_setup in config.yaml holds the value of %s, and is stored: refer to the variable in place of its value", name)
 	}
 	d.ID, err = e.newID()
 	return d, m, err
@@ -95,7 +97,7 @@ func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
 }
 
 // create makes the last checks, stores the child and queues its first turn.
-func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, checkout landing.Maker) (result api.Result, err error) {
+func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, received *landing.Received) (result api.Result, err error) {
 	if len(d.Lineage) > 0 {
 		_ = e.Paths.Nest(d.ID, d.Root()) // without links, as on Windows, nothing is hidden either
 	}
@@ -104,11 +106,9 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 			return result, err
 		}
 	}
-	if checkout == nil && d.Request.Worktree {
-		checkout = landing.FromFolder(d.Origin, m.Env)
-	}
-	if checkout != nil {
-		if err := landing.Create(ctx, e.Paths, &d.Child, checkout); err != nil {
+	if received != nil || d.Request.Worktree {
+		notices, err := e.openWork(&d.Child, who.self, m.Env).Create(ctx, d.Request.From, received)
+		if d.Notices = append(d.Notices, notices...); err != nil {
 			return result, err
 		}
 	}
@@ -134,6 +134,7 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 		return result, err
 	}
 	defer e.release(c)
+	e.report("unmark", c.ID, e.landing.Unmark(c.ID))
 	return e.enqueue(who, e.newTurn(c, m, first.Result), false), nil
 }
 
@@ -168,7 +169,5 @@ func (e *Engine) checkRoom(who *caller, d *grant.Draft) error {
 // removeFiles deletes all that is kept for a child outside the store.
 func (e *Engine) removeFiles(id string) {
 	e.report("unpin", id, e.Catalog.Unpin(id))
-	e.report("remove files", id, worktree.RemoveAll(e.Paths.Work(id)))
-	e.report("remove files", id, worktree.RemoveAll(e.Paths.Records(id)))
-	e.report("remove files", id, e.Paths.Unnest(id))
+	e.report("remove files", id, e.landing.Remove(id))
 }

@@ -9,6 +9,7 @@ import (
 	"legate/internal/config"
 	"legate/internal/driver"
 	"legate/internal/grant"
+	"legate/internal/landing"
 	"legate/internal/proc"
 	"legate/internal/store"
 	"legate/internal/turnlog"
@@ -25,8 +26,6 @@ type Runner interface {
 	// Run works on the job's binding, retries and repairs included, until the
 	// context ends. It does not use the Turn after it returns.
 	Run(context.Context, Job, Turn) Outcome
-	// Launcher starts legate's own commands on the child's folder.
-	Launcher(Job) (proc.Launcher, error)
 	// Release ends a child's processes once no Run uses them, and closes the
 	// channel when they are gone. It never blocks or calls back.
 	Release(child string) <-chan struct{}
@@ -34,9 +33,11 @@ type Runner interface {
 	Detached() bool
 }
 
-// LocalRunner is the Runner on this machine.
+// LocalRunner is the Runner on this machine, where every child's worktree is.
 type LocalRunner interface {
 	Runner
+	// Launcher starts legate's own commands on a child's folder, in its sandbox.
+	Launcher(Job) (proc.Launcher, error)
 	// Shell runs a command line in a child's folder and sandbox, and returns its exit status and the end of its output.
 	Shell(ctx context.Context, job Job, command string) (code int, output string, err error)
 }
@@ -65,6 +66,8 @@ type Job struct {
 	Fork string
 	// Mentioned has the ids of the project's other children whose files the message names.
 	Mentioned []string
+	// GitStore, if set, holds the git objects of the worktree that the child works in.
+	GitStore string
 	// Reattached is set for a turn that an earlier daemon left running.
 	// Relayed is how much of its worker's log that daemon stored.
 	Reattached bool
@@ -110,6 +113,8 @@ type Turn interface {
 	History() ([]api.Exchange, error)
 	// Tree identifies the child's files, or is empty if it cannot, and says whether the turn has changed them.
 	Tree() (id string, changed bool)
+	// Checkout returns the child's worktree on this machine.
+	Checkout() *landing.Work
 	// CanFallBack reports whether another agent would take over after a passing failure.
 	CanFallBack() bool
 	// Retain keeps the child in memory while its processes may call with the token.

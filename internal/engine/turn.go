@@ -8,6 +8,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/driver"
+	"legate/internal/landing"
 	"legate/internal/store"
 	"legate/internal/turnlog"
 )
@@ -50,6 +51,9 @@ type turn struct {
 	// runs counts those on the current binding, and instead is as in Job.
 	runs    int
 	instead string
+
+	// changes is set once the snapshot after the turn has been taken.
+	changes *landing.TurnChanges
 
 	// delivery guards input, which is the message with all that joined it before a runner took it.
 	delivery sync.Mutex

@@ -12,7 +12,6 @@ import (
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/engine"
-	"legate/internal/landing"
 	"legate/internal/store"
 )
 
@@ -74,7 +73,7 @@ func attemptName(job *engine.Job) string {
 func (r *Runner) describe(ctx context.Context, link *Link, job *engine.Job, turn engine.Turn) (sent Job, err error) {
 	binding := job.Binding()
 	sent = Job{
-		Project: ProjectKey(job.Project), Input: turn.Take(), Timeout: cmp.Or(api.Duration(job.TurnTimeout), job.Timeout),
+		Parcels: true, Project: ProjectKey(job.Project), Input: turn.Take(), Timeout: cmp.Or(api.Duration(job.TurnTimeout), job.Timeout),
 		Child: binding.Placement.Child, Model: binding.Model, Effort: binding.Effort, Check: job.Check.CheckRule, CheckOnly: job.CheckOnly,
 	}
 	// The worker may not know of changes that a lost turn made.
@@ -83,7 +82,8 @@ func (r *Runner) describe(ctx context.Context, link *Link, job *engine.Job, turn
 		if job.Instead != "" {
 			sent.Input = driver.Input{Text: job.Instead, Schema: sent.Input.Schema}
 		}
-		return sent, nil
+		sent.Parcel, err = turn.Checkout().Export(ctx)
+		return sent, err
 	}
 	sent.NewChild = newChild(job)
 	if sent.NewChild.History, err = turn.History(); err != nil {
@@ -92,19 +92,15 @@ func (r *Runner) describe(ctx context.Context, link *Link, job *engine.Job, turn
 	if sent.NewChild.Skills, err = PackSkills(job.Skills); err != nil {
 		return sent, err
 	}
-	tree, err := landing.Open(&job.Child)
-	if err != nil {
-		return sent, err
-	}
 	index := filepath.Join(r.paths.State, "sent", sent.Project+".json")
-	sent.NewChild.Snapshot, sent.NewChild.Packs, err = link.Ship(ctx, tree, landing.Unconfined(job.Env), index)
+	sent.NewChild.Snapshot, sent.NewChild.Packs, err = link.Ship(ctx, turn.Checkout(), index)
 	return sent, err
 }
 
 // newChild returns the child's grant, without its files and skills.
 func newChild(job *engine.Job) *NewChild {
 	binding := job.Binding()
-	return &NewChild{NoAsk: job.NoAsk, Strict: job.Strict && len(job.Bindings) == 1, Role: api.Role{
+	return &NewChild{Setup: job.Setup, Trusted: job.Trusted, NoAsk: job.NoAsk, Strict: job.Strict && len(job.Bindings) == 1, Role: api.Role{
 		Name: job.Role, Persona: job.Persona, Permission: job.Permission, Tools: job.Tools.Allow, DeniedTools: job.Tools.Deny,
 		Agent: binding.Agent, Model: binding.Model, Effort: binding.Effort, MaxTokens: job.Budget, NeedsSearch: job.NeedsSearch,
 	}}
@@ -119,16 +115,15 @@ func adopt(ctx context.Context, job *engine.Job, turn engine.Turn, end *End) (an
 	}
 	turn.Notify(result.Notices...)
 	turn.UpdateBinding(func(b *store.Binding) { b.Reported = result.Model })
-	turn.Log().Wrote(result.ChangedFiles)
-	if !end.Patched {
+	if end.Patched {
+		return outcome, api.Errorf(api.AgentUnavailable, "the worker runs an older release, whose changes this one cannot read: upgrade it, and they come with the next turn")
+	}
+	if end.Parcel == nil {
 		return outcome, nil
 	}
-	tree, err := landing.Open(&job.Child)
-	if err == nil {
-		err = tree.Restore(context.WithoutCancel(ctx), landing.Unconfined(job.Env), turn.Binding().Placement.Base, end.Patch)
-	}
-	if err != nil {
-		err = api.Errorf(api.Internal, "the worker's changes could not be written to %s (%v): they are still on the worker, and come with the next turn", tree.Path, err)
+	notices, err := turn.Checkout().Import(context.WithoutCancel(ctx), end.Parcel)
+	if turn.Notify(notices...); err != nil {
+		err = api.Errorf(api.Internal, "the worker's changes could not be written to %s (%v): they are still on the worker, and come with the next turn", job.WorktreePath, err)
 	}
 	return outcome, err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"legate/internal/api"
-	"legate/internal/proc"
+	"legate/internal/landing"
 	"legate/internal/worktree"
 )
 
@@ -33,15 +33,15 @@ type sentPack struct {
 
 // ProjectKey names one machine's project to workers, without giving its path.
 func ProjectKey(project string) string {
-	host, _ := os.Hostname() // projects that share a key only share a mirror
+	host, _ := os.Hostname() // projects that share a key only share a cache
 	return digest(host + "\x00" + project)
 }
 
 // Ship puts the objects of a checkout on the server, leaving out those that it
 // already has, and returns the packs that hold them. The file at index
 // remembers what was sent of this project.
-func (l *Link) Ship(ctx context.Context, tree worktree.Tree, launch proc.Launcher, index string) (worktree.Snapshot, []string, error) {
-	snapshot, objects, err := tree.Snapshot(ctx, launch)
+func (l *Link) Ship(ctx context.Context, tree *landing.Work, index string) (worktree.Manifest, []string, error) {
+	snapshot, objects, err := tree.Manifest(ctx)
 	if err != nil {
 		return snapshot, nil, api.AsError(err, api.Internal)
 	}
@@ -68,7 +68,7 @@ func (l *Link) Ship(ctx context.Context, tree worktree.Tree, launch proc.Launche
 		}
 	}
 	if objects = slices.DeleteFunc(objects, func(object string) bool { return !missing[object] }); len(objects) > 0 {
-		data, err := tree.Pack(ctx, launch, objects)
+		data, err := tree.Pack(ctx, objects)
 		if err != nil {
 			return snapshot, nil, api.AsError(err, api.Internal)
 		}
@@ -98,12 +98,12 @@ func (l *Link) keeps(ctx context.Context, name string) (bool, error) {
 	return err == nil && time.Since(info.ModTime) < packReuse, err
 }
 
-// Receive adds to a mirror those of a visit's packs that it lacks.
-func (l *Link) Receive(ctx context.Context, child *NewChild, mirror worktree.Mirror, launch proc.Launcher) error {
+// Receive adds to a cache those of a visit's packs that it lacks.
+func (l *Link) Receive(ctx context.Context, child *NewChild, into *landing.Received, env []string) error {
 	l.packing.Lock()
 	defer l.packing.Unlock()
 	for _, name := range child.Packs {
-		receipt := filepath.Join(string(mirror), "received-"+digest(name))
+		receipt := filepath.Join(string(into.Cache), "received-"+digest(name))
 		if _, err := os.Stat(receipt); err == nil {
 			continue
 		}
@@ -113,7 +113,7 @@ func (l *Link) Receive(ctx context.Context, child *NewChild, mirror worktree.Mir
 			return err
 		})
 		if err == nil {
-			err = mirror.Add(ctx, launch, child.Snapshot, pack)
+			err = into.Add(ctx, env, pack)
 		}
 		if err == nil {
 			err = os.WriteFile(receipt, nil, 0o600)

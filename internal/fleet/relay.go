@@ -33,9 +33,6 @@ func (r *relay) take(number uint64, entry Entry) {
 		r.SaveBinding(func(b *store.Binding) {
 			b.EnforcedBy, b.Placement.Child = entry.Accepted.Result.EnforcedBy, entry.Accepted.Result.ID
 			b.Effort = cmp.Or(b.Effort, entry.Accepted.Result.Effort)
-			if entry.Accepted.Base != "" {
-				b.Placement.Base = entry.Accepted.Base
-			}
 			b.Placement.Worker, b.Placement.Machine = r.worker.ID, r.worker.Name
 		})
 	}

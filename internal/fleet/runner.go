@@ -11,9 +11,7 @@ import (
 	"legate/internal/engine"
 	"legate/internal/grant"
 	"legate/internal/landing"
-	"legate/internal/proc"
 	"legate/internal/store"
-	"legate/internal/worktree"
 )
 
 // Runner implements engine.Runner on workers. A worker's own engine does a
@@ -60,14 +58,9 @@ func (r *Runner) Detached() bool { return true }
 // Release implements engine.Runner. A worker ends its own idle processes.
 func (r *Runner) Release(string) <-chan struct{} { return engine.Released }
 
-// Launcher implements engine.Runner. No agent can write the copy on this machine.
-func (r *Runner) Launcher(job engine.Job) (proc.Launcher, error) {
-	return landing.Unconfined(job.Env), nil
-}
-
 // Prepare implements grant.Place. The child's folder travels as a worktree.
 func (r *Runner) Prepare(ctx context.Context, d *grant.Draft) error {
-	size, err := worktree.Weigh(ctx, d.Origin, landing.Unconfined(d.Request.Env))
+	size, err := landing.Weigh(ctx, r.paths, d.Origin, d.Request.Env)
 	if err != nil {
 		return err
 	}

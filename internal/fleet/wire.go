@@ -89,6 +89,10 @@ type Job struct {
 	// Child continues a conversation, by its id on the worker. Otherwise NewChild starts one.
 	Child    string    `json:"child,omitempty"`
 	NewChild *NewChild `json:"visit,omitempty"`
+	// Parcel has what changed in Child's worktree on the caller's machine.
+	Parcel *worktree.Parcel `json:"parcel,omitempty"`
+	// Parcels is unset only in a job from a release that cannot read them.
+	Parcels bool `json:"parcels,omitempty"`
 }
 
 // NewChild is all that a worker needs to start a child.
@@ -98,7 +102,10 @@ type NewChild struct {
 	Skills   []Skill           `json:"skills,omitempty"`
 	NoAsk    bool              `json:"no_ask,omitempty"`
 	Strict   bool              `json:"strict,omitempty"`
-	Snapshot worktree.Snapshot `json:"snapshot"`
+	Snapshot worktree.Manifest `json:"snapshot"`
+	// Setup and Trusted are as in store.Grant.
+	Setup   string   `json:"setup,omitempty"`
+	Trusted []string `json:"trusted,omitempty"`
 	// History is the conversation that it goes on from.
 	History []api.Exchange `json:"history,omitempty"`
 	// Packs name the blobs that hold the snapshot's objects.
@@ -126,17 +133,16 @@ type Entry struct {
 // Accepted says where the conversation now lives.
 type Accepted struct {
 	Result api.Result `json:"result"`
-	// Base is the Files of the snapshot that a NewChild began from.
-	Base string `json:"base,omitempty"`
 }
 
 // End is how the attempt ended on its worker.
 type End struct {
 	// Result holds the whole answer.
 	Result api.Result `json:"result"`
-	// Patch holds all the child's changes since its Base, if Patched.
-	Patch   []byte `json:"patch,omitempty"`
-	Patched bool   `json:"patched,omitempty"`
+	// Parcel has the files and commits that the caller lacks.
+	Parcel *worktree.Parcel `json:"parcel,omitempty"`
+	// Patched is set only by a release that sends no parcels.
+	Patched bool `json:"patched,omitempty"`
 }
 
 // unstoredEnd is an End that travels in a nudge, since the server would not store it.

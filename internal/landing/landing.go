@@ -1,14 +1,15 @@
-// Package landing brings a child's work to its caller: its checkout, and the
-// files that a turn changed. The engine decides who may, and when.
+// Package landing keeps track of what children change, and brings it to their
+// callers: it makes worktrees, lists each turn's changes, and carries out diff,
+// apply, sync, undo and discard. Package worktree does the work in git; the
+// engine decides who may ask, and when.
 package landing
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"time"
+	"sync"
 
 	"legate/internal/api"
 	"legate/internal/config"
@@ -20,73 +21,167 @@ import (
 	"legate/internal/worktree"
 )
 
-// listingTimeout bounds the search for the files that a turn changed.
-const listingTimeout = 15 * time.Second
-
-// Unconfined starts legate's own commands on a caller's folder, which run nothing that it configures.
-func Unconfined(env []string) proc.Launcher {
-	return proc.Launcher(proc.Start).WithEnv(policy.ChildEnv(env, nil))
+// Manager holds the work of all the children in one state folder. It is safe for concurrent use.
+type Manager struct {
+	paths      config.Paths
+	depot      *worktree.Depot
+	background sync.WaitGroup
+	// Folders is held while a command changes a child's folder, and turns wait for it to begin.
+	Folders Locks
+	// Targets is held on a caller's folder from a sync until the apply that follows,
+	// so that what was checked is what lands.
+	Targets Locks
 }
 
-// Maker makes a checkout at path.
-type Maker func(ctx context.Context, path string) (worktree.Tree, error)
+// New touches no file.
+func New(paths config.Paths) *Manager { return &Manager{paths: paths, depot: openDepot(paths)} }
 
-// FromFolder makes checkouts of a caller's folder.
-func FromFolder(dir string, env []string) Maker {
-	return func(ctx context.Context, path string) (worktree.Tree, error) {
-		return worktree.Create(ctx, dir, path, Unconfined(env))
+func openDepot(paths config.Paths) *worktree.Depot {
+	protected := []string{files.Resolve(paths.State)}
+	if paths.Home != "" {
+		protected = append(protected, files.Resolve(paths.Home))
+	}
+	return worktree.Open(worktree.Options{Dir: filepath.Join(protected[0], "git"), Protected: protected})
+}
+
+// Recover finishes or rolls back each write that a crash cut short.
+func (m *Manager) Recover(ctx context.Context) error {
+	return m.depot.Recover(ctx, gitEnv(os.Environ()))
+}
+
+// Close stops the work in the background, and waits for it.
+func (m *Manager) Close() {
+	m.depot.Close()
+	m.background.Wait()
+}
+
+// StoreOf returns the folder that holds the git objects of the worktree around dir, or "".
+func (m *Manager) StoreOf(dir string) string {
+	for state := files.Resolve(m.paths.State); dir != state && files.Inside(dir, state); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) != "tree" {
+			continue
+		}
+		if info, err := m.depot.Work(filepath.Base(filepath.Dir(dir))).Info(); err == nil && !info.InPlace && files.Inside(info.Dir, dir) {
+			return info.Store
+		}
+	}
+	return ""
+}
+
+// Discarded reports whether a child had a worktree that is now gone. It is true
+// from the moment of the deletion, which a crash may have kept from the store.
+func (m *Manager) Discarded(c *store.Child) bool {
+	if c.WorktreePath == "" {
+		return c.Work == api.WorkDiscarded
+	}
+	info, err := m.depot.Work(c.ID).Info()
+	return err == nil && info.Discarded
+}
+
+func gitEnv(env []string) []string { return policy.ChildEnv(env, nil) }
+
+// Confiner returns a launcher that runs git in the child's sandbox, given its record.
+type Confiner func(store.Child) (proc.Launcher, error)
+
+// Work is one child's work, as one request or turn reaches it.
+type Work struct {
+	manager *Manager
+	child   *store.Child
+	tree    worktree.Work
+	access  worktree.Access
+}
+
+// Work returns a child's work. env is the root caller's. confine is called
+// at most once, and only if git has to run in a repository that the child can write.
+func (m *Manager) Work(c *store.Child, env []string, confine Confiner) *Work {
+	launcher := sync.OnceValues(func() (proc.Launcher, error) { return confine(asGitRuns(*c)) })
+	w := &Work{manager: m, child: c, tree: m.depot.Work(c.ID), access: worktree.Access{
+		Env: gitEnv(env),
+		Confined: func(command proc.Command) (proc.Process, error) {
+			start, err := launcher()
+			if err != nil {
+				return nil, err
+			}
+			return start(command)
+		},
+	}}
+	if c.WorktreePath != "" {
+		w.hideSecrets()
+	}
+	return w
+}
+
+// hideSecrets keeps out of worktrees and snapshots what the child's sandbox hides from it.
+func (w *Work) hideSecrets() {
+	if c := w.child; c.Permission != api.Full && w.access.Hidden == nil {
+		w.access.Hidden = sandbox.HiddenPaths(sandbox.Request{Dir: c.Dir, Reach: c.Reach, Paths: w.manager.paths, Env: w.access.Env})
 	}
 }
 
-// Create moves a new child into its own checkout.
-func Create(ctx context.Context, paths config.Paths, c *store.Child, checkout Maker) error {
+// asGitRuns lets git write the whole of a child's worktree, even where the child may not.
+func asGitRuns(c store.Child) store.Child {
+	if c.WorktreePath != "" {
+		c.Dir, c.GitFolder = c.WorktreePath, filepath.Join(c.WorktreePath, ".git")
+		if c.Permission == api.ReadOnly {
+			c.Permission, c.Writable, c.Opened = api.Workspace, nil, nil
+		}
+	}
+	return c
+}
+
+// Create gives a new child a worktree, and moves its record there. It starts from
+// the received repository if there is one, else from the ref, else from the caller's files.
+// The child is left marked, until it is stored.
+func (w *Work) Create(ctx context.Context, ref string, received *Received) ([]api.Notice, error) {
+	c, paths := w.child, w.manager.paths
 	folder := paths.Work(c.ID)
 	if c.Permission == api.ReadOnly {
 		folder = paths.Records(c.ID) // a readonly child can write its work folder
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
+	if err := errors.Join(w.manager.Mark(c.ID), os.MkdirAll(folder, 0o700)); err != nil {
+		return nil, err
 	}
-	tree, err := checkout(ctx, filepath.Join(files.Resolve(folder), "tree"))
+	c.WorktreePath = filepath.Join(files.Resolve(folder), "tree")
+	w.hideSecrets()
+	var info worktree.Info
+	var err error
+	if received != nil {
+		info, err = w.manager.depot.CreateFrom(ctx, w.access, c.ID, received.Cache, received.Manifest, c.WorktreePath)
+	} else {
+		info, err = w.manager.depot.Create(ctx, w.access, c.ID, c.Origin, c.WorktreePath, ref)
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c.Dir, c.GitFolder = tree.Dir, sandbox.GitFolder(tree.Dir, paths)
-	SetWorktree(&c.ChildState, &tree)
-	return nil
+	c.Dir, c.GitFolder = info.Dir, sandbox.GitFolder(info.Dir, paths)
+	if c.Remote == nil || len(info.Included) == 0 {
+		return nil, nil
+	}
+	return []api.Notice{api.Noticef(api.NoticeNotApplied, "ignored files never leave this machine, so the worker does not get these from .worktreeinclude: %s", some(info.Included))}, nil
 }
 
-// SetWorktree records a child's checkout, or with nil that it has none.
-func SetWorktree(state *store.ChildState, tree *worktree.Tree) {
-	if state.Worktree, state.WorktreePath = nil, ""; tree != nil {
-		state.Worktree, _ = json.Marshal(tree) // strings cannot fail
-		state.WorktreePath = tree.Path
+// upgrade takes over a worktree that was made before there was a depot.
+func (w *Work) upgrade(ctx context.Context) error {
+	if w.child.Worktree == nil {
+		return nil
 	}
+	return w.manager.depot.Migrate(ctx, w.access, w.child.ID, w.child.Worktree)
 }
 
-// Open returns a child's checkout.
-func Open(c *store.Child) (tree worktree.Tree, err error) {
-	if c.Worktree == nil {
-		return tree, api.Errorf(api.InvalidInput, "child %s has no worktree: it was started without one, or that was discarded", c.ID)
+// Base returns the commit at which the worktree began, or "" if there was none yet.
+func (w *Work) Base(ctx context.Context) (string, error) {
+	if err := w.upgrade(ctx); err != nil {
+		return "", err
 	}
-	err = json.Unmarshal(c.Worktree, &tree)
-	return tree, err
+	info, err := w.tree.Info()
+	return info.Head, err
 }
 
-// ChangedSince lists the files in dir that were written since a time. With an error, the list is partial.
-func ChangedSince(dir string, since time.Time, confined proc.Launcher) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), listingTimeout)
-	defer cancel()
-	return worktree.ChangedSince(ctx, dir, since, confined)
-}
-
-// Relative sorts paths, and makes those inside dir relative to it.
-func Relative(dir string, paths []string) []string {
-	for i, path := range paths {
-		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-			paths[i] = filepath.ToSlash(relative)
-		}
+// Unapplied reports whether the worktree holds any work that exists nowhere else.
+func (w *Work) Unapplied(ctx context.Context) (bool, error) {
+	if err := w.upgrade(ctx); err != nil {
+		return false, err
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	unapplied, err := w.tree.Unapplied(ctx, w.access)
+	return unapplied.Any(), err
 }

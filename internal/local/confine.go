@@ -13,7 +13,6 @@ import (
 	"legate/internal/driver"
 	"legate/internal/engine"
 	"legate/internal/files"
-	"legate/internal/landing"
 	"legate/internal/policy"
 	"legate/internal/proc"
 	"legate/internal/product"
@@ -108,6 +107,7 @@ func (r *Runner) sandbox(job *engine.Job, traits driver.Traits) (held confinemen
 		request.Agent.Readable = append(request.Agent.Readable, access.Files...)
 		request.Agent.Hosts = append(access.Hosts, sandbox.HostOf(traits.URL))
 	}
+	held.env = append(held.env, r.trustEnv(job)...)
 	held.policy, err = sandbox.Plan(request)
 	held.confined = held.policy.Confines()
 	return held, err
@@ -170,9 +170,6 @@ func (c confinement) launcher(ctx context.Context) (start proc.Launcher, variabl
 // Launcher implements engine.Runner. The commands run in the child's sandbox,
 // since it controls what git finds in its folder.
 func (r *Runner) Launcher(job engine.Job) (proc.Launcher, error) {
-	if job.Permission == api.ReadOnly {
-		return landing.Unconfined(job.Env), nil // no agent can write this copy
-	}
 	// To git, a hidden file would look emptied.
 	inProject := func(path string) bool { return files.Inside(files.Resolve(path), files.RepoRoot(job.Dir)) }
 	settings := *job.Config

@@ -118,7 +118,7 @@ func (r *Runner) ownVariables(job *engine.Job, token string) []string {
 	if theirs := proc.Getenv(job.Env, "PATH"); theirs != "" {
 		path = theirs + string(filepath.ListSeparator) + path
 	}
-	return append(r.trustEnv(job), "PWD="+job.Dir, "PATH="+path, api.EnvSocket+"="+r.paths.Socket(), api.EnvToken+"="+token)
+	return []string{"PWD=" + job.Dir, "PATH=" + path, api.EnvSocket + "=" + r.paths.Socket(), api.EnvToken + "=" + token}
 }
 
 // mcpServers returns those that the grant names, and legate's own if the child may delegate.

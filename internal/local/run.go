@@ -46,6 +46,9 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engi
 	if job.CheckOnly {
 		return work.verify(ctx, answer.Outcome{Outcome: driver.Outcome{StopReason: api.EndTurn}})
 	}
+	if err := work.setUp(ctx); err != nil {
+		return engine.Outcome{Outcome: answer.Outcome{Failure: api.AsError(err, api.Internal)}, Undelivered: true}
+	}
 	if job.Flow != nil {
 		return work.runScript(ctx)
 	}

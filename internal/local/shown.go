@@ -30,6 +30,9 @@ func (r *Runner) shown(job *engine.Job) []string {
 	if root := files.RepoRoot(job.Dir); files.Inside(root, files.Resolve(r.paths.State)) {
 		folders = append(folders, root)
 	}
+	if job.GitStore != "" {
+		folders = append(folders, job.GitStore)
+	}
 	return folders
 }
 

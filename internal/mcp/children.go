@@ -25,6 +25,7 @@ func (s *Server) delegate(ctx context.Context, c *call) (*sdk.CallToolResult, er
 		Cwd:        s.opts.Paths.Expand(c.args.text("cwd")),
 		Fork:       c.args.word("fork"),
 		Worktree:   c.args.flag("worktree"),
+		In:         c.args.word("in"),
 		Schema:     c.args.object("schema"),
 		Check:      c.args.text("check"),
 		On:         c.args.word("on"),
@@ -44,19 +45,15 @@ func (s *Server) send(ctx context.Context, c *call) (*sdk.CallToolResult, error)
 	id, message, action := c.args.word("id"), c.args.text("message"), strings.ToLower(c.args.word("action"))
 	switch {
 	case message == "" && action == "":
-		return nil, api.Errorf(api.InvalidInput, "send needs a message, or the action apply, discard or resume")
+		return nil, api.Errorf(api.InvalidInput, "send needs a message, or an action: %s", strings.Join(sendActions, ", "))
 	case message != "" && action != "":
 		return nil, api.Errorf(api.InvalidInput, "send takes a message or an action, not both: make two calls")
-	case action == "apply":
-		changes, err := c.client.Apply(ctx, id, api.ApplyRequest{})
-		return changesResult("applied", changes), err
-	case action == "discard":
-		changes, err := c.client.Discard(ctx, id)
-		return changesResult("discarded", changes), err
+	case c.args.word("branch") != "" && action != "apply":
+		return nil, api.Errorf(api.InvalidInput, "branch goes with the action apply")
 	case action == "resume":
 		return s.runTurn(ctx, c, func(ctx context.Context) (api.Result, error) { return c.client.Resume(ctx, id, api.ResumeRequest{}) })
 	case action != "":
-		return nil, api.Errorf(api.InvalidInput, "unknown action %q: use apply, discard or resume", api.Line(action, 40))
+		return actOnChanges(ctx, c, action)
 	}
 	request := api.SendRequest{Message: message, Now: c.args.flag("now")}
 	return s.runTurn(ctx, c, func(ctx context.Context) (api.Result, error) { return c.client.Send(ctx, id, request) })

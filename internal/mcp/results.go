@@ -123,8 +123,8 @@ func (s *Server) forModel(r api.Result) api.Result {
 		r.Next = "Answer with send."
 	case !r.State.Settled():
 		r.Next = "The work goes on. Call wait with this id to get the answer."
-	case r.Worktree+r.WorkOf != "" && len(r.ChangedFiles) > 0:
-		r.Next = "The changes are in its worktree, not in your folder. Call send with action apply or discard."
+	case r.Work == api.WorkUnapplied || r.WorkOf != "" && len(r.ChangedFiles) > 0:
+		r.Next = "The changes are in its worktree, not in your folder. Call send with action diff, apply or discard."
 	}
 	return r
 }
@@ -170,12 +170,6 @@ func describeUsage(u api.Usage) string {
 		text += fmt.Sprintf(", $%.4f", u.CostUSD)
 	}
 	return text
-}
-
-func changesResult(verb string, changes api.Changes) *sdk.CallToolResult {
-	changes.Files = firstItems(changes.Files)
-	files := cmp.Or(strings.Join(changes.Files, ", "), "there were none")
-	return reply(fmt.Sprintf("%s the changes of child %s: %s", verb, changes.ID, files), changes)
 }
 
 // listResult gives each child one line.

@@ -40,7 +40,8 @@ func (s *Server) tools() []tool {
 			{name: "message", kind: kindString},
 			{name: "background", kind: kindBoolean},
 			{name: "now", kind: kindBoolean, description: "Steer the running turn, don't queue"},
-			{name: "action", kind: kindString, choices: []string{"apply", "discard", "resume"}, description: "In place of message"},
+			{name: "action", kind: kindString, choices: sendActions, description: "In place of message"},
+			{name: "branch", kind: kindString, description: "With apply: commit there"},
 		},
 	}, {
 		name: "wait", run: s.wait, readOnly: true, upFront: true,
@@ -81,6 +82,7 @@ func (s *Server) delegateParams() []param {
 		{name: "background", kind: kindBoolean, description: "Return the id at once"},
 		{name: "fork", kind: kindString, description: fork},
 		{name: "worktree", kind: kindBoolean, description: "Edit in its own checkout; apply with send"},
+		{name: "in", kind: kindString, description: "Id of a child whose checkout to share"},
 		{name: "check", kind: kindString, description: "Shell command that must pass; the child repairs"},
 		{name: "schema", kind: kindObject, description: "JSON Schema for the answer"},
 		{name: "flow", kind: kindString, description: "review-loop, best-of, each; see catalog"},

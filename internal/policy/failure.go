@@ -86,6 +86,8 @@ func Next(result api.Result) string {
 		return "Read its answer for the cause. Send what it lacks, or report the failure."
 	case api.CheckFailed:
 		return "Read the check's output. Send a hint, or report that the check fails."
+	case api.Conflict:
+		return "Nothing was applied, and the work is kept. The error says what is in the way."
 	case api.BudgetExceeded:
 		return "Use the partial answer, or send to continue with a fresh budget."
 	case api.ContextFull:

@@ -148,9 +148,9 @@ type ChildState struct {
 	Check    CheckState `json:"check,omitzero"`
 	// WorkOf is the child whose work a flow returned.
 	WorkOf string `json:"work_of,omitempty"`
-	// Worktree describes the child's own checkout, until it is discarded.
+	// Worktree describes a checkout that release 0.1 made, for its migration.
 	Worktree json.RawMessage `json:"worktree,omitempty"`
-	// WorktreePath is where that checkout is.
+	// WorktreePath is the child's own checkout, until it is discarded.
 	WorktreePath string `json:"worktree_path,omitempty"`
 }
 
@@ -175,9 +175,8 @@ type Binding struct {
 type Placement struct {
 	Worker  string `json:"worker,omitempty"`
 	Machine string `json:"machine"`
-	// Child is the id that the worker gave it, and Base the git tree that its patches apply to.
+	// Child is the id that the worker gave it.
 	Child string `json:"child,omitempty"`
-	Base  string `json:"base,omitempty"`
 }
 
 // ShownModel is the model that results name.

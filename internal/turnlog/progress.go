@@ -66,20 +66,13 @@ func (l *Log) Written() (files []string, usedTools bool) {
 	return files, l.progress.usedTools
 }
 
-// Wrote adds files that were written by no tool call in this log.
-func (l *Log) Wrote(files []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.progress.wrote("", files)
-}
-
 // apply takes in an event, and reports whether a watcher would see a difference.
 func (l *Log) apply(event api.Event) (visible bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := &l.progress
 	step := p.step
-	p.heard = p.heard || slices.Contains([]api.EventKind{api.EventText, api.EventThought, api.EventToolCall, api.EventQuestion}, event.Kind)
+	p.heard = p.heard || event.Tool != api.ToolSetup && slices.Contains([]api.EventKind{api.EventText, api.EventThought, api.EventToolCall, api.EventQuestion}, event.Kind)
 	switch event.Kind {
 	case api.EventText:
 		p.partial = keepEnd(p.partial, event.Text, api.MaxText)

@@ -26,6 +26,8 @@ type attempt struct {
 	// turn is set once accepted is closed.
 	turn     api.TurnRef
 	accepted chan struct{}
+	// merged tells of conflicts with the changes that came with the job.
+	merged []api.Notice
 
 	batch     []api.Event
 	batchSize int
@@ -98,29 +100,33 @@ func (a *attempt) work(ctx context.Context) (end fleet.End, err error) {
 }
 
 func (a *attempt) start(ctx context.Context) (accepted fleet.Accepted, err error) {
+	if !a.job.Parcels {
+		return accepted, api.Errorf(api.AgentUnavailable, "this worker runs a newer release, whose changes yours cannot read: upgrade legate")
+	}
 	folder, err := a.project(a.job.Project)
 	if err != nil {
 		return accepted, err
 	}
 	caller, input, child := api.Caller{Ceiling: a.offer.Ceiling, Dir: folder}, a.job.Input, a.job.NewChild
 	if child == nil {
+		if a.job.Parcel != nil {
+			if a.merged, err = a.engine.ImportGuest(ctx, a.job.Child, a.Env, a.job.Parcel); err != nil {
+				return accepted, err
+			}
+		}
 		accepted.Result, err = a.engine.SendGuest(ctx, caller, a.job.Child, api.SendRequest{
 			Message: input.Text, Files: input.Images, Schema: input.Schema, Timeout: a.job.Timeout, Model: a.job.Model, Effort: a.job.Effort, Env: a.Env,
 		}, a.job.Check, a.job.CheckOnly)
 		return accepted, err
 	}
-	mirror := worktree.Mirror(filepath.Join(folder, "objects.git"))
-	if err := a.link.Receive(ctx, child, mirror, landing.Unconfined(a.Env)); err != nil {
+	guest := engine.Guest{Guest: guestOf(child), Received: &landing.Received{Cache: worktree.Cache(filepath.Join(folder, "objects.git")), Manifest: child.Snapshot}}
+	if err := a.link.Receive(ctx, child, guest.Received, a.Env); err != nil {
 		return accepted, err
 	}
-	guest := engine.Guest{Guest: guestOf(child), Checkout: func(ctx context.Context, path string) (worktree.Tree, error) {
-		return mirror.Checkout(ctx, landing.Unconfined(a.Env), child.Snapshot, path)
-	}}
 	if guest.Skills, guest.Role.Persona, err = child.UnpackSkills(filepath.Join(folder, "skills")); err != nil {
 		return accepted, err
 	}
 	guest.Check = a.job.Check
-	accepted.Base = child.Snapshot.Files
 	accepted.Result, err = a.engine.RunGuest(ctx, caller, a.request(a.job), guest)
 	return accepted, err
 }
@@ -147,7 +153,7 @@ func (w *worker) request(job fleet.Job) api.RunRequest {
 
 // guestOf returns a child's role as a worker runs it: here, and with no children of its own.
 func guestOf(child *fleet.NewChild) *grant.Guest {
-	guest := &grant.Guest{Role: child.Role}
+	guest := &grant.Guest{Setup: child.Setup, Trusted: child.Trusted, Role: child.Role}
 	guest.Role.Delegate, guest.Role.On = false, ""
 	return guest
 }
@@ -187,11 +193,8 @@ func (a *attempt) collect(ctx context.Context) (end fleet.End, err error) {
 		}
 		end.Result.Text = string(whole)
 	}
-	if end.Result.Permission == api.ReadOnly {
-		return end, nil
-	}
-	changes, err := a.engine.Diff(ctx, api.Caller{}, a.turn.ID, a.Env)
-	end.Patch, end.Patched = []byte(changes.Diff), err == nil && (changes.Diff != "" || a.job.NewChild == nil)
+	end.Result.Notices = append(end.Result.Notices, a.merged...)
+	end.Parcel, err = a.engine.ExportGuest(ctx, a.turn.ID, a.Env)
 	return end, err
 }
 
