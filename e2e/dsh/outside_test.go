@@ -32,11 +32,11 @@ func TestRealAgentsOverlapAndOutliveDSHAndTheDaemon(t *testing.T) {
 	w.install()
 	c := w.startWeb().open()
 
-	// None is answered until all three have asked.
-	agents, all := []string{"claude", "codex", "opencode"}, make(chan struct{})
+	// None is answered until all have asked.
+	agents, all := []string{"claude", "codex", "codebuddy", "opencode"}, make(chan struct{})
 	var calls []scripted.Call
 	for _, agent := range agents {
-		calls = append(calls, call("delegate", args{"agent": agent, "task": w.on("task-for-"+agent, held(all, "answer-of-"+agent))}))
+		calls = append(calls, call("delegate", args{"agent": agent, "role": "implement", "task": w.on("task-for-"+agent, held(all, "answer-of-"+agent))}))
 	}
 	step := c.say(w.step(calls...))
 	for _, agent := range agents {
@@ -48,6 +48,7 @@ func TestRealAgentsOverlapAndOutliveDSHAndTheDaemon(t *testing.T) {
 		w.expect(result, " done ", agents[i], "answer-of-"+agents[i])
 		calls = append(calls, call("send", args{"id": w.childIn(result), "message": w.on("again-"+agents[i], recall("answer-of-"+agents[i]))}))
 	}
+	w.expect(toolsOf(w.told("task-for-claude")), " WebSearch ", " Edit ", "! WebFetch ")
 	if got := len(c.requests()); got != 2 {
 		t.Errorf("DSH's model got %d requests, want the call and its results", got)
 	}
