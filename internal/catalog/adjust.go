@@ -112,6 +112,9 @@ func apply(role *api.Role, o config.Role) {
 	if o.Delegate != nil {
 		role.Delegate = *o.Delegate
 	}
+	if o.ForkParent != nil {
+		role.ForkParent = *o.ForkParent
+	}
 	settings, _ := json.Marshal(o)
 	role.Hash = format.Hash(append(settings, role.Hash...))
 }

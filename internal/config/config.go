@@ -103,6 +103,7 @@ type Role struct {
 	Skills       []string `yaml:"skills,omitempty"`
 	SkillsInline []string `yaml:"skills_inline,omitempty"`
 	Delegate     *bool    `yaml:"delegate,omitempty"`
+	ForkParent   *bool    `yaml:"fork_parent,omitempty"`
 	Fallback     []string `yaml:"fallback,omitempty" as:"lower"`
 	MaxTokens    int64    `yaml:"max_tokens,omitempty"`
 	Check        string   `yaml:"check,omitempty"`

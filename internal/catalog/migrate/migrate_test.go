@@ -99,6 +99,19 @@ workspaces:
 	equal(t, roles(app), roles(&config.Config{}))
 }
 
+func TestPaodingRolesThatFork(t *testing.T) {
+	paths := newHome(t, `
+-- .dsh/dsh-paoding.config.yml --
+main_agent_name: Cook
+roles: {design: {start_mode: fork, model: unused}, implement: {start_mode: fresh}}
+`)
+	importOnly(t, paths, "design.model: the plugin ignored it")
+	cfg := must(config.Load(paths, ""))
+	view := catalog.New(paths).In("", cfg)
+	design := must(view.Role("design"))
+	equal(t, []any{design.ForkParent, design.Model, must(view.Role("implement")).ForkParent, cfg.Orchestrator.Name}, []any{true, "", false, "Cook"})
+}
+
 func TestProductSubagents(t *testing.T) {
 	paths := newHome(t, `
 -- config.yaml --

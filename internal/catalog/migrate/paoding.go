@@ -119,7 +119,7 @@ func (s settings) role(id string) map[string]any {
 }
 
 func (p *plan) paodingRole(id string, node *yaml.Node, prefix string) map[string]any {
-	p.skipUnknown(node, prefix, "persona", "tools", "name", "model", "provider", "background_mode")
+	p.skipUnknown(node, prefix, "persona", "tools", "name", "model", "provider", "background_mode", "start_mode")
 	role := map[string]any{}
 	persona, _ := get[string](p, node, "persona")
 	if persona = strings.TrimSpace(persona); persona != "" {
@@ -151,7 +151,12 @@ func (p *plan) paodingRole(id string, node *yaml.Node, prefix string) map[string
 	}
 	model, _ := get[string](p, node, "model")
 	provider, _ := get[string](p, node, "provider")
-	if model != "" {
+	if mode, _ := get[string](p, node, "start_mode"); mode == "fork" {
+		role["fork_parent"] = true
+		if model != "" {
+			p.skipf("%smodel: the plugin ignored it for a role that forks", prefix)
+		}
+	} else if model != "" {
 		role["agent"], role["model"] = "dsh", strings.TrimPrefix(provider+"/"+model, "/")
 		p.differf("a role with a model of DSH's has agent: dsh; name another agent and model to use it outside DSH")
 	} else if provider != "" {
