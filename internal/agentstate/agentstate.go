@@ -56,6 +56,9 @@ func (s State) layout() (layout product.Layout, folder string) {
 	return layout, folder
 }
 
+// private keeps the agents of one child apart, since their folders have the same names.
+func (s State) private() string { return filepath.Join(s.Private, s.Product.Name) }
+
 // swaps reports whether the child gets folders of its own in place of the user's.
 func (s State) swaps() bool { return s.Mechanism == api.ByBubblewrap }
 
@@ -89,7 +92,7 @@ func (s State) divide(rules *sandbox.Agent, layout product.Layout, folder, conve
 	if s.swaps() {
 		rules.Swapped, rules.Scratch = map[string]string{}, s.expand(layout.Scratch...)
 		for _, name := range layout.Private {
-			rules.Swapped[filepath.Join(folder, name)] = filepath.Join(s.Private, name)
+			rules.Swapped[filepath.Join(folder, name)] = filepath.Join(s.private(), name)
 		}
 	}
 	if layout.InPlace {

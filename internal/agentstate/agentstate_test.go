@@ -53,7 +53,7 @@ func (r rig) expect(texts map[string]string) {
 
 func TestAChildChangesOnlyItsOwnConversation(t *testing.T) {
 	r := newRig(t, "claude", api.ByBubblewrap)
-	const user, child = ".claude/projects/-src-app/", "private/projects/-src-app/"
+	const user, child = ".claude/projects/-src-app/", "private/claude/projects/-src-app/"
 	for _, name := range []string{"resumed-1.jsonl", "forked-12.jsonl", "another-1.jsonl", "memory/MEMORY.md"} {
 		r.write(user+name, "before")
 	}
@@ -73,8 +73,8 @@ func TestAChildChangesOnlyItsOwnConversation(t *testing.T) {
 func TestTheNewerCopyWinsOnceALinkIsBroken(t *testing.T) {
 	r := newRig(t, "gemini", api.ByBubblewrap)
 	const name = "tmp/app/chats/session-1-abcdefgh.jsonl"
-	r.write("private/"+name, "one")
-	r.write("private/tmp/app/.project_root", "/src/app")
+	r.write("private/gemini/"+name, "one")
+	r.write("private/gemini/tmp/app/.project_root", "/src/app")
 	r.must(r.Publish("abcdefgh-1234"))
 	r.expect(map[string]string{".gemini/" + name: "one", ".gemini/tmp/app/.project_root": "/src/app"})
 
@@ -83,15 +83,15 @@ func TestTheNewerCopyWinsOnceALinkIsBroken(t *testing.T) {
 	r.must(os.Chtimes(r.path(".gemini/"+name), time.Time{}, time.Now().Add(time.Hour)))
 	r.must(r.Publish("abcdefgh-1234"))
 	r.must(r.Prepare(Origin{Resume: "abcdefgh-1234"}))
-	r.expect(map[string]string{".gemini/" + name: "the user went on", "private/" + name: "the user went on"})
+	r.expect(map[string]string{".gemini/" + name: "the user went on", "private/gemini/" + name: "the user went on"})
 }
 
 func TestAChildsLinksLeadNowhere(t *testing.T) {
 	r := newRig(t, "claude", api.ByBubblewrap)
 	r.write("secret/child-123.jsonl", "canary")
-	r.write("private/projects/file/other", "")
-	r.must(os.Symlink(r.path("secret"), r.path("private/projects/-src-app")))
-	r.must(os.Symlink(r.path("secret/child-123.jsonl"), r.path("private/projects/file/child-123.jsonl")))
+	r.write("private/claude/projects/file/other", "")
+	r.must(os.Symlink(r.path("secret"), r.path("private/claude/projects/-src-app")))
+	r.must(os.Symlink(r.path("secret/child-123.jsonl"), r.path("private/claude/projects/file/child-123.jsonl")))
 	r.must(r.Publish("child-123"))
 	if published, _ := filepath.Glob(r.path(".claude/projects/*/*")); len(published) > 0 {
 		t.Errorf("%q was published", published)

@@ -50,8 +50,8 @@ func (s State) prepareDatabase(layout product.Layout, folder string, from Origin
 			return nil // the agent says so if the conversation is lost
 		}
 	}
-	draft := filepath.Join(s.Private, layout.Database+".draft")
-	if err := cmp.Or(os.MkdirAll(s.Private, 0o700), os.MkdirAll(s.Work, 0o700), os.RemoveAll(draft)); err != nil {
+	draft := filepath.Join(s.private(), layout.Database+".draft")
+	if err := cmp.Or(os.MkdirAll(s.private(), 0o700), os.MkdirAll(s.Work, 0o700), os.RemoveAll(draft)); err != nil {
 		return err
 	}
 	if err := copyConversation(source, draft, id, layout.LoginTables); err != nil {

@@ -48,10 +48,10 @@ func markerOf(layout product.Layout, transcript string) string {
 // bringIn links the conversation to resume into the child's folders. What the
 // child may read but not change is copied: a fork's source, and the agent's memory.
 func (s State) bringIn(layout product.Layout, folder string, from Origin) error {
-	if err := os.MkdirAll(s.Private, 0o700); err != nil {
+	if err := os.MkdirAll(s.private(), 0o700); err != nil {
 		return err
 	}
-	private, err := os.OpenRoot(s.Private) // the child can plant links in there
+	private, err := os.OpenRoot(s.private()) // the child can plant links in there
 	if err != nil {
 		return err
 	}
@@ -85,8 +85,8 @@ func (s State) bringIn(layout product.Layout, folder string, from Origin) error 
 			continue
 		}
 		staged := ".staged-" + rand.Text()
-		if !slices.Contains(own, name) || os.Link(files.Resolve(source), filepath.Join(s.Private, staged)) != nil {
-			err = copyFile(source, filepath.Join(s.Private, staged))
+		if !slices.Contains(own, name) || os.Link(files.Resolve(source), filepath.Join(s.private(), staged)) != nil {
+			err = copyFile(source, filepath.Join(s.private(), staged))
 		}
 		if err = cmp.Or(err, private.MkdirAll(path.Dir(name), 0o700)); err == nil {
 			err = private.Rename(staged, name)
@@ -100,7 +100,7 @@ func (s State) bringIn(layout product.Layout, folder string, from Origin) error 
 
 // Publish makes the child's conversation, and nothing else of its folders, appear in the user's.
 func (s State) Publish(conversation string) error {
-	private, err := os.OpenRoot(s.Private)
+	private, err := os.OpenRoot(s.private())
 	if err != nil {
 		return nil // it wrote in the user's folder
 	}

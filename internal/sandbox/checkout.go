@@ -113,7 +113,7 @@ func (t *Turn) mendCheckout() []api.Notice {
 			now.branch, some(stale), before.branch, now.commit, remedy)}
 	}
 	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child moved HEAD from %.12s to %.12s but could not write %s. To bring those up to date, run `git diff --binary %.12[1]s %.12[2]s -- . ':!%[4]s' | git apply` in %[5]s. %[6]s",
-		before.commit, now.commit, some(stale), strings.TrimPrefix(c.request.Dir, asFolder(root)), root, remedy)}
+		before.commit, now.commit, some(stale), strings.ReplaceAll(strings.TrimPrefix(c.request.Dir, asFolder(root)), "'", `'\''`), root, remedy)}
 }
 
 // unwritten lists the files that differ between two commits, that the child cannot
