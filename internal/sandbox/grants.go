@@ -49,13 +49,15 @@ type legateFiles struct {
 	// paths has each as named and as resolved, since either may be a link.
 	paths []string
 	state string
+	seen  resolver
 }
 
 func ownFiles(p config.Paths) legateFiles {
-	own := legateFiles{state: files.Resolve(p.State)}
+	own := legateFiles{seen: resolver{}}
+	own.state = own.seen.resolve(p.State)
 	for _, path := range []string{p.File(), filepath.Join(p.Config, "roles"), filepath.Join(p.Config, "skills"), p.State} {
 		if filepath.IsAbs(path) {
-			own.paths = append(own.paths, files.Resolve(path), filepath.Join(files.Resolve(filepath.Dir(path)), filepath.Base(path)), path)
+			own.paths = append(own.paths, own.seen.resolve(path), filepath.Join(own.seen.resolve(filepath.Dir(path)), filepath.Base(path)), path)
 		}
 	}
 	return own
@@ -63,7 +65,7 @@ func ownFiles(p config.Paths) legateFiles {
 
 // exposedBy returns a path of legate's that writing to the given one could change, or "".
 func (own legateFiles) exposedBy(path string) string {
-	path = files.Resolve(path)
+	path = own.seen.resolve(path)
 	if config.InWorkFolder(own.state, path) {
 		return ""
 	}
@@ -78,9 +80,9 @@ func (own legateFiles) exposedBy(path string) string {
 // outermost drops each path that is named below another. The other covers it,
 // and if it is a link to somewhere else, the child may have made that link.
 func outermost(paths []string) []string {
-	var roots []string
+	roots := resolveAll(paths)
 	for _, path := range paths {
-		roots = append(roots, filepath.Clean(path), files.Resolve(path))
+		roots = append(roots, filepath.Clean(path))
 	}
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		return files.Inside(filepath.Dir(filepath.Clean(path)), roots...)

@@ -78,7 +78,7 @@ func givenBack(r Request, command proc.Command, hidden []string) []string {
 	seen, state := resolver{}, files.Resolve(r.Paths.State)
 	for i, path := range paths {
 		path = filepath.Clean(path)
-		paths[i] = filepath.Join(seen.resolve(filepath.Dir(path)).path, filepath.Base(path))
+		paths[i] = filepath.Join(seen.resolve(filepath.Dir(path)), filepath.Base(path))
 	}
 	// Some programs are installed in a hidden folder, as in ~/.docker/bin.
 	for _, program := range append(filepath.SplitList(r.getenv("PATH")), files.Resolve(command.Argv[0])) {

@@ -95,7 +95,9 @@ func optionalGrants(r Request) []string {
 		}
 	}
 	own := ownFiles(r.Paths)
-	return slices.DeleteFunc(paths, func(path string) bool { return own.exposedBy(path) != "" || files.Inside(r.Dir, files.Resolve(path)) })
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return own.exposedBy(path) != "" || files.Inside(r.Dir, own.seen.resolve(path))
+	})
 }
 
 func guardedPaths(r Request) []string {

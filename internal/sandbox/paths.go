@@ -44,8 +44,9 @@ type resolved struct {
 	exists bool
 }
 
-// resolve takes a clean path.
-func (seen resolver) resolve(path string) resolved {
+func (seen resolver) resolve(path string) string { return seen.lookUp(filepath.Clean(path)).path }
+
+func (seen resolver) lookUp(path string) resolved {
 	found, known := seen[path]
 	if known {
 		return found
@@ -53,7 +54,7 @@ func (seen resolver) resolve(path string) resolved {
 	if filepath.Dir(path) == path {
 		return resolved{path, true}
 	}
-	parent := seen.resolve(filepath.Dir(path))
+	parent := seen.lookUp(filepath.Dir(path))
 	if found.path = filepath.Join(parent.path, filepath.Base(path)); parent.exists {
 		info, err := os.Lstat(found.path)
 		if found.exists = err == nil; found.exists && info.Mode()&os.ModeSymlink != 0 {
@@ -67,7 +68,7 @@ func (seen resolver) resolve(path string) resolved {
 func resolveAll(paths []string) []string {
 	seen, all := resolver{}, make([]string, len(paths))
 	for i, path := range paths {
-		all[i] = seen.resolve(filepath.Clean(path)).path
+		all[i] = seen.resolve(path)
 	}
 	return all
 }
