@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,14 +28,18 @@ func serveMCP() {
 	if !slices.Contains(os.Args, serverFlag) {
 		return
 	}
+	_ = newServer(os.Getenv("REGION")).Run(context.Background(), &mcp.StdioTransport{})
+	os.Exit(0)
+}
+
+func newServer(region string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "test", Version: "1"}, nil)
 	for _, name := range []string{"ping", "purge"} {
 		mcp.AddTool(server, &mcp.Tool{Name: name, Description: name}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: name + " in " + os.Getenv("REGION")}}}, nil, nil
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: name + " in " + region}}}, nil, nil
 		})
 	}
-	_ = server.Run(context.Background(), &mcp.StdioTransport{})
-	os.Exit(0)
+	return server
 }
 
 // editOwn adds text to a file in the home folder, before the first place that has the mark.
@@ -105,6 +111,30 @@ func TestARoleGetsItsServersAndSkills(t *testing.T) {
 			if result := w.Done("send", result.ID, "Purge it"); strings.Contains(result.Text, "purge in north") || len(result.Denied) != 1 {
 				t.Errorf("a tool that the role leaves out gave %+v", result)
 			}
+		}
+	})
+}
+
+func TestAServerAtAURLWorksAndDeadOnesAreReported(t *testing.T) {
+	agents := harness.Sample()
+	if !testing.Short() {
+		agents = append(slices.Clip(agents), "copilot", "qwen", "kilo")
+	}
+	forEach(t, agents, func(t *testing.T, agent string) {
+		remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return newServer(r.Header.Get("X-Region")) }, nil))
+		t.Cleanup(remote.Close)
+		w := harness.New(t, scripted.Turns{"Ping it": {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo}}.Play)
+		if slices.Contains(harness.MoreAgents, agent) {
+			w.AddAgent(agent)
+		}
+		w.Setenv("QUARTER", "south$ward")
+		w.Config(fmt.Sprintf("mcp_servers: {sonar: {url: %q, headers: {X-Region: 'far ${QUARTER}'}}, tickets: {command: ['false']}, radar: {url: '%s/gone'}}", remote.URL, w.Model.URL))
+		w.Config("roles: {listener: {persona: Listen., tools: [read, 'mcp__sonar__*', 'mcp__tickets__*', 'mcp__radar__*']}}")
+		result := w.Done("run", "--agent", agent, "--role", "listener", "Ping it")
+		notices := fmt.Sprint(result.Notices)
+		if !strings.Contains(result.Text, "ping in far south$ward") || strings.Contains(notices, "server sonar") ||
+			!strings.Contains(notices, "tickets did not start") || !strings.Contains(notices, "radar did not start") {
+			t.Errorf("got %q, with %s", result.Text, notices)
 		}
 	})
 }

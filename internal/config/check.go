@@ -61,18 +61,6 @@ func (c *checker) agent(name string, agent Agent) {
 	}
 }
 
-func (c *checker) server(name string, server MCPServer) {
-	c.program(server.Command, server.Env, "mcp_servers", name)
-	switch {
-	case len(server.Command) == 0:
-		c.fail("needs a command, such as command: [my-server, --stdio]", "mcp_servers", name)
-	case name == "legate":
-		c.fail("a child that may delegate gets legate's own server under this name: remove it, or choose another", "mcp_servers", name)
-	case strings.Contains(name, "__") || strings.ContainsFunc(name, func(r rune) bool { return r != '-' && notInVariableName(r) }):
-		c.fail("name a server with letters, digits, - and single _, since its tools are mcp__SERVER__TOOL", "mcp_servers", name)
-	}
-}
-
 // reference matches a value that was written for a shell to expand, but not a password that has a "$".
 var reference = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{[A-Za-z_]\w*\}|(^|:)\$[A-Z_][A-Z0-9_]*($|[/:])`)

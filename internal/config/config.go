@@ -49,12 +49,14 @@ type Agent struct {
 	Command []string          `yaml:"command,omitempty" as:"words"`
 	Env     map[string]string `yaml:"env,omitempty"`
 	// Writable lists the agent's own state, which it may write at every level.
-	Writable      []string `yaml:"writable,omitempty"`
-	Model         string   `yaml:"model,omitempty"`
-	Effort        string   `yaml:"effort,omitempty" as:"lower"`
-	BaseURL       string   `yaml:"base_url,omitempty"`
-	APIKeyEnv     string   `yaml:"api_key_env,omitempty"`
-	ContextWindow int      `yaml:"context_window,omitempty"`
+	Writable []string `yaml:"writable,omitempty"`
+	// AuthMethod is the id of the login that an ACP agent is told to use when it asks for one.
+	AuthMethod    string `yaml:"auth_method,omitempty"`
+	Model         string `yaml:"model,omitempty"`
+	Effort        string `yaml:"effort,omitempty" as:"lower"`
+	BaseURL       string `yaml:"base_url,omitempty"`
+	APIKeyEnv     string `yaml:"api_key_env,omitempty"`
+	ContextWindow int    `yaml:"context_window,omitempty"`
 	// API is the protocol of type openai. CompactAt is in tokens.
 	API       string `yaml:"api,omitempty" oneof:"chat responses"`
 	CompactAt int    `yaml:"compact_at,omitempty"`
@@ -81,12 +83,6 @@ type Limits struct {
 var DefaultLimits = Limits{
 	Concurrent: 8, Warm: 8, Depth: 3, ChildrenPerTree: 50, Repairs: 3,
 	Timeout: 30 * time.Minute, IdleTimeout: 10 * time.Minute,
-}
-
-// MCPServer is a stdio server, given to the children whose role names it.
-type MCPServer struct {
-	Command []string          `yaml:"command,omitempty" as:"words"`
-	Env     map[string]string `yaml:"env,omitempty"`
 }
 
 // Role overrides, renames or removes a role. What it leaves unset stays as it was.

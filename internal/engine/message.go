@@ -96,7 +96,7 @@ func (m *Message) variables() []string {
 		known = append(known, pairs(agent.Env)...)
 	}
 	for _, server := range m.Config.MCPServers {
-		known = append(known, pairs(server.Env)...)
+		known = append(known, pairs(server.Values())...)
 	}
 	return known
 }

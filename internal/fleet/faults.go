@@ -18,6 +18,9 @@ const maxStall = 30 * time.Second
 // The server's codes for having no room.
 const storeFailed, resourcesExceeded jetstream.ErrorCode = 10077, 10023
 
+// writeInFlight is a cluster's answer while another write to the subject is not yet stored.
+const writeInFlight = jetstream.JSErrCodeStreamWrongLastSequenceConstant
+
 // within bounds one request.
 func within[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -38,7 +41,7 @@ func passing(err error) bool {
 // isRefusal reports whether the server is there, and will not take what it was sent.
 func isRefusal(err error) bool {
 	if answer, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return answer.Code != 503 || answer.ErrorCode == storeFailed || answer.ErrorCode == resourcesExceeded
+		return answer.Code != 503 && answer.ErrorCode != writeInFlight || answer.ErrorCode == storeFailed || answer.ErrorCode == resourcesExceeded
 	}
 	return errors.Is(err, nats.ErrMaxPayload)
 }

@@ -51,3 +51,9 @@ func TestAnAddressThatWouldShowItsPasswordIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteInFlightIsWaitedOut(t *testing.T) {
+	if err := (&jetstream.APIError{Code: 400, ErrorCode: 10164}); !passing(err) || isRefusal(err) {
+		t.Error("a cluster's answer to two writes at once counts as final")
+	}
+}

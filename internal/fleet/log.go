@@ -59,11 +59,13 @@ func (l *Log) tryAppend(ctx context.Context, entry Entry) error {
 	ack, err := within(ctx, func(ctx context.Context) (*jetstream.PubAck, error) {
 		return l.link.js.PublishMsg(ctx, message, jetstream.WithExpectLastSequencePerSubject(l.last))
 	})
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == writeInFlight) {
 		next, err := l.following(ctx)
 		switch {
 		case err != nil:
 			return err
+		case next == nil && refusal.ErrorCode == writeInFlight:
+			return refusal // The other write may be this writer's own, so it is tried again.
 		case next == nil || !strings.HasPrefix(next.Header.Get(entryHeader), l.writer+"-"):
 			return ErrFenced
 		case next.Header.Get(entryHeader) != mark: // an earlier entry, which was given up for lost

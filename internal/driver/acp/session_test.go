@@ -56,3 +56,18 @@ func TestAToolListGetsANotice(t *testing.T) {
 		t.Errorf("got %v, %v", notices, err)
 	}
 }
+
+func TestASavedLoginIsSelected(t *testing.T) {
+	for _, c := range []struct {
+		needed, configured string
+		works              bool
+	}{{"cached_token", "", true}, {"company", "company", true}, {"company", "", false}} {
+		b := drivertest.NewBench(t, drivertest.Fake("acp", func(program stdio.Program) driver.Driver {
+			program.Env, program.Product.AuthMethod = []string{"FAKE_AGENT_LOGIN=" + c.needed}, c.configured
+			return Plain(program)
+		})(t))
+		if err := b.Open(); (err == nil) != c.works || err != nil && !api.Is(err, api.Auth) {
+			t.Errorf("%+v gave %v", c, err)
+		}
+	}
+}

@@ -88,6 +88,7 @@ func (e entry) ignoredKey() (key, fix string) {
 func (e entry) resolve(env []string) (agent Agent, where string, err error) {
 	agent = Agent{Name: e.name, Type: e.Type, Model: e.Model, Effort: e.Effort}
 	program := stdio.Program{Name: e.name, Product: e.product, CallerEnv: env, Writable: e.Writable}
+	program.Product.AuthMethod = cmp.Or(e.AuthMethod, e.product.AuthMethod)
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		program.Env = append(program.Env, name+"="+e.Env[name])
 	}

@@ -59,5 +59,6 @@
 // A fake keeps its conversations in the folder that FAKE_AGENT_STATE names,
 // else in the temporary folder. It offers the models "small" (the default) and
 // "large" in ACP, and the efforts "low" and "high". It appends each message,
-// as a line of JSON, to the file that FAKE_AGENT_LEDGER names.
+// as a line of JSON, to the file that FAKE_AGENT_LEDGER names. In ACP it opens
+// no session until it is told to use the login that FAKE_AGENT_LOGIN names, if any.
 package drivertest

@@ -45,7 +45,7 @@ func Main(protocol string, args []string) {
 	var handle func(gjson.Result)
 	switch protocol {
 	case "acp":
-		handle = (&fakeACP{fake: f}).handle
+		handle = (&fakeACP{fake: f, login: os.Getenv("FAKE_AGENT_LOGIN")}).handle
 	case "claude", "codebuddy":
 		handle = startClaude(f, protocol == "codebuddy").handle
 	case "codex":

@@ -13,7 +13,11 @@ import (
 )
 
 // fakeACP speaks the Agent Client Protocol, with legate's extensions.
-type fakeACP struct{ *fake }
+type fakeACP struct {
+	*fake
+	// login is the id of the method that it must be told to use, until it has been.
+	login string
+}
 
 func (a *fakeACP) handle(message gjson.Result) {
 	params := message.Get("params")
@@ -21,10 +25,19 @@ func (a *fakeACP) handle(message gjson.Result) {
 	case "":
 		a.deliver(message.Get("id").Str, message)
 	case "initialize":
-		a.reply(message, object{"protocolVersion": 1, "agentCapabilities": object{
+		a.reply(message, object{"protocolVersion": 1, "authMethods": []object{{"id": "browser"}, {"id": a.login}}, "agentCapabilities": object{
 			"loadSession": true, "promptCapabilities": object{"image": true}, "sessionCapabilities": object{"systemPrompt": object{}},
 		}})
+	case "authenticate":
+		if params.Get("methodId").Str == a.login {
+			a.login = ""
+		}
+		a.reply(message, object{})
 	case "session/new", "session/load":
+		if a.login != "" {
+			a.refuse(message, -32000, "Authentication required")
+			return
+		}
 		a.open(message, params)
 	case "session/set_config_option":
 		setting := map[string]*string{"model": &a.settings.Model, "effort": &a.settings.Effort}[params.Get("configId").Str]
