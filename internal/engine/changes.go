@@ -17,7 +17,7 @@ func (e *Engine) Diff(ctx context.Context, claimed api.Caller, ref string, reque
 		return api.Changes{}, err
 	}
 	defer e.work.Done()
-	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
+	return withWork(e, claimed, ref, func(who *caller, _, c *child) (api.Changes, error) {
 		env := e.environment(who, request.Env)
 		if err := errors.Join(e.finishDiscard(c), e.checkHasChanges(c, request.Turn)); err != nil {
 			return api.Changes{}, err
@@ -112,8 +112,7 @@ func (e *Engine) Undo(ctx context.Context, claimed api.Caller, ref string, reque
 	})
 }
 
-// Discard deletes a child's worktree, and with it any unapplied work.
-func (e *Engine) Discard(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
+func (e *Engine) discardOne(ctx context.Context, claimed api.Caller, ref string, env []string) (api.Changes, error) {
 	return e.changeWork(ctx, claimed, ref, env, func(r *workRequest) (api.Changes, error) {
 		c := r.child
 		if r.finishedDiscard {
@@ -199,8 +198,8 @@ func (e *Engine) changeWork(ctx context.Context, claimed api.Caller, ref string,
 		return none, err
 	}
 	defer e.work.Done()
-	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Changes, error) {
-		if err := e.checkExact(who, ref, c); err != nil {
+	return withWork(e, claimed, ref, func(who *caller, named, c *child) (api.Changes, error) {
+		if err := e.checkExact(who, ref, named); err != nil {
 			return none, err
 		}
 		if _, err := e.mayDirect(who, c); err != nil {

@@ -71,33 +71,29 @@ func (t *turn) workOnFlow() Outcome {
 	if !outcome.Finished() || t.ctx.Err() != nil {
 		return outcome
 	}
+	work, err := t.adoptWork(outcome.WorkOf)
+	if err != nil {
+		outcome.Failure = api.AsError(err, api.Internal)
+		return outcome
+	}
 	check := t.job()
-	if check.CheckOnly = true; outcome.WorkOf != "" {
-		work, err := e.store.Child(outcome.WorkOf)
-		if err != nil || work.Parent() != c.ID {
-			return outcome.failed(api.Errorf(api.Internal, "the flow returned %q, which is not its child", api.Line(outcome.WorkOf, 40)))
-		}
-		if work.WorktreePath != "" {
-			check.CheckIn = new(e.newJob(&work, t.Message, t.number))
-		}
-	}
-	if err := e.amend(c, func(s *store.ChildState) { s.WorkOf = outcome.WorkOf }); err != nil {
-		return outcome.failed(err)
-	}
-	if check.Check.Command == "" {
+	rule := check.Check
+	switch check.CheckOnly = true; {
+	case rule.Command == "":
 		return outcome
-	}
-	if _, changed := t.Tree(); check.Check.IfChanged && !changed && check.CheckIn == nil {
+	case work == nil:
+		if _, changed := t.Tree(); rule.IfChanged && !changed && !rule.Owed {
+			return outcome
+		}
+	case work.Check.Command == rule.Command && work.Check.Passed != "" && work.Check.Passed == e.openWork(work, c, t.Env).TreeID(t.ctx):
+		outcome.Check = &api.Check{Command: rule.Command, Passed: true}
 		return outcome
+	default:
+		check.CheckIn = new(e.newJob(work, t.Message, t.number))
 	}
 	checked := t.attempt(check)
 	outcome.Check, outcome.Failure = checked.Check, checked.Failure
 	return outcome
-}
-
-func (o Outcome) failed(err error) Outcome {
-	o.Failure = api.AsError(err, api.Internal)
-	return o
 }
 
 func errTakesNoMessage(c *child) error {

@@ -55,14 +55,14 @@ func (r *run) adopt(ctx context.Context, id string, outcome *flows.Outcome) erro
 }
 
 func (r *run) noteWorktree(e ended) {
-	switch fields := gjson.GetManyBytes(e.Value, "id", "worktree", "in"); {
+	switch fields := gjson.GetManyBytes(e.Value, "id", "worktree", "in", "work_of"); {
 	case e.Verb == "discard" && e.Error == nil:
 		delete(r.worktrees, fields[0].Str)
 	case e.Verb != "delegate" || fields[0].Str == "":
 	case fields[1].Str != "":
 		r.worktrees[fields[0].Str] = fields[0].Str
 	default:
-		r.worktrees[fields[0].Str] = fields[2].Str
+		r.worktrees[fields[0].Str] = cmp.Or(fields[2].Str, fields[3].Str)
 	}
 }
 
