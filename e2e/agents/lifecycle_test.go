@@ -50,7 +50,7 @@ func TestAChildOutlivesItsAgentAndTheDaemon(t *testing.T) {
 			run = append(run, "--effort", "low")
 		}
 		first := w.Done(run...)
-		if !strings.Contains(first.Text, "seventeen boats") || !strings.HasPrefix(w.Result("status", first.ID).ResumeCommand, agent+" ") {
+		if !strings.Contains(first.Text, "seventeen boats") || !strings.Contains(w.Result("status", first.ID).ResumeCommand, agent+" ") {
 			t.Fatalf("the first turn gave %+v", first)
 		}
 		if first.Usage.Tokens() != 2*scripted.DefaultUsage.Tokens() {

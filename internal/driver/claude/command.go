@@ -72,6 +72,7 @@ func (a *agent) command(spec driver.Spec) (proc.Command, error) {
 			timeout = "4000"
 		}
 		env = append(env, "MCP_TIMEOUT="+cmp.Or(a.Getenv("MCP_TIMEOUT"), timeout))
+		env = append(env, "CODEBUDDY_DISABLE_SHELL_SNAPSHOT=1") // Its login shell would replace the caller's PATH, which also holds legate.
 		// Deferred MCP tools need two tools that --tools removes. The rest keeps work from going on after its turn.
 		return a.With(spec.Dir, args, append(env, "CODEBUDDY_DEFER_TOOL_LOADING=0", "CODEBUDDY_DISABLE_CRON=1",
 			"CODEBUDDY_DISABLE_BACKGROUND_TASKS=1", "CODEBUDDY_BASH_AUTO_BACKGROUND_DISABLED=1", "CODEBUDDY_DISABLE_WORKFLOWS=1")), nil
