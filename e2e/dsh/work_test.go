@@ -34,8 +34,28 @@ func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
 		t.Fatalf("the project holds:\n%s", w.Git("status", "--short"))
 	}
 	id := w.childIn(result)
-	w.expect(c.call("send", args{"id": id, "action": "apply"}), "made.txt")
-	w.expect(w.ReadFile("made.txt"), "new")
+	act := func(id, action string) string { return c.call("send", args{"id": id, "action": action}) }
+	w.expect(act(id, "diff"), "+new")
+	w.expect(c.call("delegate", args{"in": id, "role": "code-review", "task": w.on("review-it", scripted.Shell("cat made.txt"), scripted.Echo)}), " done ", "said: new")
+	w.WriteFile("mine.txt", "meanwhile")
+	w.expect(act(id, "sync"), "mine.txt")
+	w.expect(c.call("send", args{"id": id, "action": "apply", "branch": "native"}), "native", "!Error")
+	w.expect(w.Git("show", "native:made.txt"), "new")
+
+	// Undo takes back what the shell wrote too, and leaves the user's file.
+	inPlace := w.childIn(c.call("delegate", args{"task": w.on("in-place", scripted.Shell("echo x > by-shell.txt"), scripted.Say("wrote"))}))
+	w.expect(act(inPlace, "diff"), "by-shell.txt", "!mine.txt")
+	w.expect(act(inPlace, "undo"), "by-shell.txt")
+	if w.Exists("by-shell.txt") || !w.Exists("mine.txt") {
+		t.Errorf("after undo the project holds:\n%s", w.Git("status", "--short"))
+	}
+
+	w.WriteFile(filepath.Join(w.Paths.Config, "flows", "relay.js"), "return (await delegate(args.ask, {agent: args.agent})).text")
+	flow := func(agent string) string {
+		return c.call("delegate", args{"flow": "relay", "args": args{"agent": agent, "ask": w.on("from-a-flow", scripted.Say("flowed"))}})
+	}
+	w.expect(flow("api"), " done ", "flowed")
+	t.Log(flow("dsh"))
 
 	// The first answer fails the check, and the repair passes it.
 	w.on("test -f passes.txt", scripted.Write("passes.txt", "x"), scripted.Say("repaired"))
