@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package hosts installs legate in the four real MCP hosts, and has each delegate through it.
+// Package hosts installs legate in the real MCP hosts, and has each delegate through it.
 package hosts
 
 import (
@@ -23,9 +23,17 @@ type object = map[string]any
 // legate's tools with nobody there to approve them.
 var headless = map[string][]string{
 	"claude":   {"--allowedTools=mcp__legate", "-p"},
-	"codex":    {"exec", "-c", `mcp_servers.legate.default_tools_approval_mode="approve"`},
+	"codex":    {"exec", "--sandbox=workspace-write", "-c", `mcp_servers.legate.default_tools_approval_mode="approve"`},
+	"copilot":  {"--allow-all-tools", "--allow-all-mcp-server-instructions", "-p"},
 	"gemini":   {"--skip-trust", "--yolo", "-p"},
 	"opencode": {"run"},
+}
+
+// setUp points a host at the scripted model, if the world has not.
+func setUp(w *harness.World, host string) {
+	if slices.Contains(harness.MoreAgents, host) {
+		w.AddAgent(host)
+	}
 }
 
 func ask(w *harness.World, host, prompt string) string {
@@ -81,6 +89,7 @@ func TestHostDelegatesAndFollowsUp(t *testing.T) {
 	for _, c := range []struct{ host, client, agent string }{
 		{"claude", "claude-code", "codex"},
 		{"codex", "codex-mcp-client", "gemini"},
+		{"copilot", "copilot-cli", "codex"},
 		{"gemini", "gemini-cli-mcp-client", "claude"},
 		{"opencode", "opencode", "codex"},
 	} {
@@ -101,6 +110,8 @@ func TestHostDelegatesAndFollowsUp(t *testing.T) {
 					return scripted.Reply{Text: "I forgot"}
 				}},
 			}.Play)
+			setUp(w, c.host)
+			w.Setenv("ENABLE_TOOL_SEARCH", "true") // As Claude Code has it with Anthropic's own API.
 			installFromGoRun(t, w, c.host, "--permission", "readonly", "--prefer", c.agent)
 
 			if answer := ask(w, c.host, "host-prompt"); !strings.Contains(answer, "I remember the bird") {
@@ -111,8 +122,11 @@ func TestHostDelegatesAndFollowsUp(t *testing.T) {
 			if child.Agent != c.agent || child.Turn != 2 || child.Permission != api.ReadOnly || child.Owner != "mcp:"+c.client+":"+w.Dir {
 				t.Errorf("the child is %+v", child)
 			}
-			if !strings.Contains(string(w.Model.Last("host-prompt").Body), "Hand implementation work") {
-				t.Error("the host's model was not told whom to prefer")
+			first := w.Model.Requests()[slices.IndexFunc(w.Model.Requests(), func(r *scripted.Request) bool { return r.Said(scripted.User, "host-prompt") && len(r.Tools) > 0 })]
+			for _, words := range []string{"Hand a task to another", "Delegate self-contained work", "Hand implementation work"} {
+				if !strings.Contains(string(first.Body), words) {
+					t.Errorf("the host's first request lacks %q", words)
+				}
 			}
 		})
 	}
@@ -130,23 +144,25 @@ func installFromGoRun(t *testing.T, w *harness.World, args ...string) {
 	}
 }
 
-func TestSettingsSurviveTheHostsOwnCommand(t *testing.T) {
+func TestALinkedSettingsFileKeepsItsLinkAndComments(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ host, file, text string }{
 		{"claude", ".claude.json", `{"mine": "one", "mcpServers": {"other": {"command": "two", "args": ["three"]}}}`},
 		{"codex", ".codex/config.toml", "# one\n[mcp_servers.other] # two\ncommand = 'o'\n\n# three\n[tui]\nanimations = false\n"},
+		{"copilot", ".copilot/mcp-config.json", `{"mcpServers": {"one": {"type": "local", "command": "two", "args": ["three"]}}}`},
 		{"gemini", ".gemini/settings.json", "{\n  // one\n  \"mcpServers\": {\n    \"other\": {\"command\": \"two\"} // three\n  }\n}\n"},
 		{"opencode", ".config/opencode/opencode.json", "{\n  // one\n  \"mcp\": {\n    \"other\": {\"type\": \"local\", \"command\": [\"two\"]}, // three\n  },\n}\n"},
 	} {
 		t.Run(c.host, func(t *testing.T) {
 			w := harness.New(t, nil)
-			file := w.WriteFile(filepath.Join(w.Home, c.file), c.text)
+			file := w.WriteFile(filepath.Join(w.Home, "dotfiles", c.host), c.text)
+			w.Must("ln", "-sf", file, w.WriteFile(filepath.Join(w.Home, c.file), ""))
 			for _, step := range []struct {
 				args        []string
 				says, holds string
 			}{
 				{[]string{"install", c.host, "--dry-run"}, "nothing was changed", ""},
-				{[]string{"install", c.host}, "run " + c.host + " mcp add", "legate"},
+				{[]string{"install", c.host}, "Installed", "legate"},
 				{[]string{"install", c.host}, "Already installed", "legate"},
 				{[]string{"install", c.host, "--permission", "full"}, "Installed", "full"},
 				{[]string{"uninstall", c.host}, "Removed", ""},
@@ -162,14 +178,13 @@ func TestSettingsSurviveTheHostsOwnCommand(t *testing.T) {
 	}
 }
 
-// Gemini CLI's own command would save the value of the variable in its place.
-func TestAnotherServersSecretStaysOutOfTheFile(t *testing.T) {
+// Gemini CLI's own command saves every variable in its settings as the value.
+func TestNoKeyReachesGeminisFiles(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, nil)
-	w.Setenv("OTHER_TOKEN", "dummy-other-key")
-	file := w.WriteFile(filepath.Join(w.Home, ".gemini", "settings.json"), `{"mcpServers": {"other": {"command": "o", "env": {"TOKEN": "$OTHER_TOKEN"}}}}`)
 	w.Must("legate", "install", "gemini")
-	if text := w.ReadFile(file); strings.Contains(text, "dummy-") || !strings.Contains(text, "$OTHER_TOKEN") || !strings.Contains(text, `"legate"`) {
-		t.Errorf("the file holds %s", text)
+	w.Must("gemini", "mcp", "add", "--scope=user", "other", "true")
+	if found := w.Output(w.Command("grep", "-rl", "dummy-", filepath.Join(w.Home, ".gemini"))); found.Code != 1 {
+		t.Errorf("a key was written: %v", found)
 	}
 }

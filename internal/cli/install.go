@@ -20,8 +20,8 @@ func installCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "install HOST",
-		Short: "Give legate's tools to claude, codex, gemini, opencode or dsh",
-		Long: `Give legate's tools to a host: claude, codex, gemini, opencode or dsh.
+		Short: "Give legate's tools to claude, codex, copilot, gemini, opencode or dsh",
+		Long: `Give legate's tools to a host: claude, codex, copilot, gemini, opencode or dsh.
 Run it again to change the options. The host's other settings stay as they are.`,
 		Example: `  legate install claude --prefer codex
   legate install codex --permission readonly --dry-run`,

@@ -26,7 +26,7 @@ type Host interface {
 
 // all is the host table.
 func all() []Host {
-	return []Host{claude(), codex(), gemini(), opencode(), dsh{}}
+	return []Host{claude(), codex(), copilot(), gemini(), opencode(), dsh{}}
 }
 
 // Info describes a host on this machine.

@@ -19,7 +19,7 @@ import (
 func emptyMachine(t *testing.T) config.Paths {
 	t.Helper()
 	home := t.TempDir()
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "DSH_HOME"} {
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "DSH_HOME"} {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", home)
@@ -74,6 +74,7 @@ command = "o"
 
 # last
 `},
+	{"copilot", ".copilot/mcp-config.json", "{\n  \"mcpServers\": {\n    \"other\": {\"command\": \"o\"}\n  }\n}\n"},
 	{"gemini", ".gemini/settings.json", "{\n\t// mine\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"o\"} // theirs\n\t},\n\t\"x\": \"$HOME\"\n}\n// last"},
 	{"opencode", ".config/opencode/opencode.jsonc", "{\n  /* mine */\n  \"mcp\": {\n    \"other\": {\"command\": [\"o\"]}, // theirs\n  },\n}\n"},
 }
@@ -190,11 +191,11 @@ func TestGeminiGetsKeysByNameOnly(t *testing.T) {
 	}
 }
 
-func TestOpenCodeAsksInPlanModeUnlessTheUserHasARule(t *testing.T) {
+func TestOpenCodeCannotDelegateInPlanModeUnlessTheUserHasARule(t *testing.T) {
 	for original, want := range map[string]string{
-		`{"agent": {"plan": {"model": "m"}}}`:                          "map[legate_delegate:ask legate_send:ask]",
-		`{"agent": {"plan": {"permission": {"legate_send": "deny"}}}}`: "map[legate_delegate:ask legate_send:deny]",
-		`{"agent": {"plan": {"permission": "deny"}}}`:                  "deny",
+		`{"agent": {"plan": {"model": "m"}}}`:                         "map[legate_delegate:deny legate_send:deny]",
+		`{"agent": {"plan": {"permission": {"legate_send": "ask"}}}}`: "map[legate_delegate:deny legate_send:ask]",
+		`{"agent": {"plan": {"permission": "deny"}}}`:                 "deny",
 	} {
 		paths := emptyMachine(t)
 		path := writeSettings(t, paths, ".config/opencode/opencode.json", original)

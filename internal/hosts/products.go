@@ -26,6 +26,17 @@ func codex() mcpHost {
 	}
 }
 
+func copilot() mcpHost {
+	return mcpHost{
+		Product: product.Named("copilot"),
+		entry: func(_ config.Paths, s Server) table {
+			return table{"type": "local", "command": s.Program, "args": list(s.Args)}
+		},
+		defaults: []setting{{[]string{"mcpServers", entryName, "tools"}, []any{"*"}}},
+		note:     "Copilot CLI shows legate's instructions, and so --prefer, only with --allow-all-mcp-server-instructions.",
+	}
+}
+
 func gemini() mcpHost {
 	return mcpHost{
 		Product:       product.Named("gemini"),
@@ -42,8 +53,8 @@ func opencode() mcpHost {
 		},
 		// OpenCode's plan mode allows every MCP tool, and a call does not show the mode.
 		defaults: []setting{
-			{[]string{"agent", "plan", "permission", entryName + "_delegate"}, "ask"},
-			{[]string{"agent", "plan", "permission", entryName + "_send"}, "ask"},
+			{[]string{"agent", "plan", "permission", entryName + "_delegate"}, "deny"},
+			{[]string{"agent", "plan", "permission", entryName + "_send"}, "deny"},
 		},
 	}
 }

@@ -21,12 +21,11 @@ const (
 // blocks its own tools from writing and allows a server's. It starts a server for each session.
 func (s *Server) copilotPlans(request *sdk.CallToolRequest) bool {
 	session := os.Getenv("COPILOT_AGENT_SESSION_ID")
-	copilot, known := product.Find("copilot")
-	if !known || s.opts.InChild || session == "" || clientName(request) != copilotClient {
+	if s.opts.InChild || session == "" || clientName(request) != copilotClient {
 		return false
 	}
 	log := s.sessionLog(session, func() string {
-		return filepath.Join(copilot.Home.Expand(s.opts.Paths.Home, os.Getenv), "session-state", session, "events.jsonl")
+		return filepath.Join(product.Named("copilot").Home.Expand(s.opts.Paths.Home, os.Getenv), "session-state", session, "events.jsonl")
 	}, updateFromCopilot)
 	for deadline := time.Now().Add(copilotLag); ; time.Sleep(copilotCheck) {
 		if state := log.read(); state.calling || time.Now().After(deadline) {

@@ -15,7 +15,9 @@ func copilot() Product {
 		Home:  home, State: []Path{home + "/", userCache() + "/copilot/"},
 		Guarded: within(home, "settings.json", "mcp-config.json", "copilot-instructions.md", "hooks/", "agents/", "skills/", "extensions/"),
 		Keys:    []string{"COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"}, Prefixes: []string{"COPILOT_"},
-		Marks: []string{"COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"},
+		Marks:  []string{"COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"},
+		Places: usualPlaces("copilot", ".github", home),
+		MCP:    &MCPFile{Paths: []Path{home + "/mcp-config.json"}, Section: "mcpServers", EnvKey: "env"},
 	}
 }
 
@@ -28,6 +30,7 @@ func qwen() Product {
 		Home:  home, State: []Path{home + "/"},
 		Guarded: within(home, "settings.json", "QWEN.md", ".env", "agents/", "skills/", "commands/"),
 		AnyKey:  true, Prefixes: []string{"QWEN_", "DASHSCOPE_"}, Marks: []string{"QWEN_CODE", "QWEN_CODE_NO_RELAUNCH"},
+		Places: usualPlaces("qwen", ".qwen", home),
 	}
 }
 
@@ -40,6 +43,7 @@ func pi() Product {
 		Home:  home, State: []Path{home + "/", "~/.pi/pi-acp/"},
 		Guarded: within(home, "settings.json", "AGENTS.md", "extensions/", "skills/", "prompts/"),
 		AnyKey:  true, Variables: []string{"PI_CODING_AGENT_DIR"},
+		Places: usualPlaces("pi", ".pi", home),
 	}
 }
 
@@ -52,6 +56,7 @@ func cline() Product {
 		Home:  home, State: []Path{home + "/"},
 		Guarded: within(home, "hooks/", "plugins/", "rules/", "skills/", "agents/"),
 		Keys:    []string{"CLINE_API_KEY"}, AnyKey: true, Prefixes: []string{"CLINE_"},
+		Places: usualPlaces("cline", ".cline", home),
 	}
 }
 
@@ -65,6 +70,10 @@ func kilo() Product {
 		Home:  home, State: []Path{home + "/", xdgData + "/kilo/", xdgState + "/kilo/", xdgState + "/kilo-sandbox-policy/", xdgCache + "/kilo/"},
 		Guarded: within(home, "kilo.json", "kilo.jsonc", "AGENTS.md", "plugin/", "plugins/", "tool/", "tools/", "agent/", "agents/", "skills/"),
 		Keys:    []string{"KILO_API_KEY"}, AnyKey: true, Prefixes: []string{"KILO_"}, Marks: []string{"KILO", "KILO_PID"},
+		Places: append(usualPlaces("kilo", ".kilo", home),
+			Place{RoleFiles, "kilo-agent", ".kilo/agent", home + "/agent"},
+			Place{OpenCodeConfig, "kilo.json", "kilo.json", home + "/kilo.json"},
+			Place{OpenCodeConfig, "kilo.jsonc", "kilo.jsonc", home + "/kilo.jsonc"}),
 	}
 }
 
@@ -79,6 +88,7 @@ func cursor() Product {
 		Home:  home, State: []Path{home + "/", xdgConfig + "/cursor/"},
 		Guarded: within(home, "mcp.json", "hooks.json", "rules/", "agents/", "skills/", "commands/", "extensions/"),
 		Keys:    []string{"CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"},
+		Places:  usualPlaces("cursor", ".cursor", home),
 	}
 }
 
@@ -90,6 +100,7 @@ func kimi() Product {
 		Login: "run `kimi` and then /login",
 		Home:  home, State: []Path{home + "/"}, Guarded: within(home, "config.toml", "mcp.json", "AGENTS.md", "skills/", "bin/"),
 		AnyKey: true, Prefixes: []string{"KIMI_"},
+		Places: usualPlaces("kimi", ".kimi-code", home),
 	}
 }
 
@@ -101,6 +112,7 @@ func droid() Product {
 		Login: "run `droid` and sign in, or set a valid FACTORY_API_KEY",
 		Home:  home, State: []Path{home + "/"}, Guarded: within(home, "settings.json", "mcp.json", "AGENTS.md", "droids/", "skills/", "commands/", "bin/"),
 		Keys: []string{"FACTORY_API_KEY"}, AnyKey: true,
+		Places: []Place{{RoleFiles, "droid", ".factory/droids", home + "/droids"}, {SkillFolders, "droid", ".factory/skills", home + "/skills"}},
 	}
 }
 

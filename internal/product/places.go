@@ -21,3 +21,8 @@ var placeVariables = sync.OnceValue(func() (names []string) {
 	}
 	return names
 })
+
+// usualPlaces are agents/ and skills/, in a folder of the project and in the user's.
+func usualPlaces(label, project string, home Path) []Place {
+	return []Place{{RoleFiles, label, project + "/agents", home + "/agents"}, {SkillFolders, label, project + "/skills", home + "/skills"}}
+}
