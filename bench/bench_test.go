@@ -29,7 +29,7 @@ var measurements = []measurement{
 	{"gemini", gemini.measure},
 	{"opencode", opencode.measure},
 	{"mcp", throughMCP},
-	{"send", warmSend},
+	{"release", againstRelease},
 	{"start", startUp},
 	{"sandbox", confinement},
 	{"catalog", largeCatalog},

@@ -4,25 +4,17 @@ package bench
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"legate/internal/api"
 )
 
-func warmSend(b *testing.B) []row {
-	return []row{alone("`legate send` to a live child", inTurn(100, newRig(b).followUps())[0], "ms").atMost(15)}
-}
-
 func startUp(b *testing.B) []row {
 	r := newRig(b)
-	version := inTurn(100, func() float64 { return r.timed("legate", "legate", "--version") })
 	return []row{
-		alone("`legate --version`", version[0], "ms"),
+		alone("`legate send` to a live `readonly` child", inTurn(100, r.followUps())[0], "ms").atMost(15),
 		alone("`legate run` that has to start the daemon", inTurn(7, r.firstChild)[0], "ms"),
 	}
 }
@@ -66,12 +58,6 @@ func largeCatalog(b *testing.B) []row {
 		full.WriteFile(filepath.Join(full.Paths.Config, "skills", fmt.Sprint("skill-", i), "SKILL.md"),
 			fmt.Sprintf("---\nname: skill-%d\ndescription: Tests code.\n---\n%s", i, body))
 	}
-	// A file that has only just changed is read again at each use.
-	earlier := time.Now().Add(-time.Hour)
-	check(b, filepath.WalkDir(full.Root, func(path string, _ fs.DirEntry, err error) error {
-		check(b, err)
-		return os.Chtimes(path, earlier, earlier)
-	}))
 	withRole := func() float64 { return full.timed(answer, "legate", "run", "--role", "role-500", answer) }
 	running := inTurn(40, empty.newChild, full.newChild, withRole)
 	restarted := inTurn(20, empty.firstChild, func() float64 { full.stopDaemon(); return withRole() })

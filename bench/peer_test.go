@@ -33,8 +33,8 @@ func againstPeer(b *testing.B) []row {
 		},
 	)
 	return []row{
-		comparison{"Follow-up to a live child", times[0], "`acpx prompt`", times[1]}.speedup().atLeast(50),
-		comparison{"The same, writing a file in place", times[4], "`acpx prompt`", times[1]}.speedup().atLeast(50),
+		comparison{"Follow-up to a live `readonly` child", times[0], "`acpx prompt`", times[1]}.speedup().atLeast(100),
+		comparison{"Follow-up that writes a file in place", times[4], "`acpx prompt`", times[1]}.speedup().atLeast(50),
 		comparison{"New child, daemon running", times[2], "`acpx exec`", times[3]}.speedup().atLeast(10),
 	}
 }

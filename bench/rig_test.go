@@ -48,10 +48,10 @@ func (r *rig) timed(want, program string, args ...string) float64 {
 // newChild times a whole `legate run`.
 func (r *rig) newChild() float64 { return r.timed(answer, "legate", "run", answer) }
 
-// followUps starts a child, and returns a function that times a whole
+// followUps starts a readonly child, and returns a function that times a whole
 // `legate send`. The same process has to answer each.
 func (r *rig) followUps() func() float64 {
-	child := r.Done("run", "!pid")
+	child := r.Done("run", "--permission", "readonly", "!pid")
 	r.settle()
 	return func() float64 { return r.timed(child.Text, "legate", "send", child.ID, "!pid") }
 }
