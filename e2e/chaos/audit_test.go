@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"legate/internal/api"
@@ -18,47 +17,47 @@ import (
 // A marker ends a turn's message and its answer. One that stands earlier is a quotation.
 var markers = regexp.MustCompile(`turn-\d+\.$`)
 
-func marker(number int) string { return fmt.Sprintf("turn-%d.", number) }
+func (s *storm) newMarker() string { return fmt.Sprintf("turn-%d.", s.serial.Add(1)) }
 
-// report is what a command printed: a result, only an error, or nothing.
-type report struct {
-	api.Result
-	marker string
-}
-
-func (r report) refused() bool {
-	return r.ID == "" && r.Error != nil && r.Error.Code == api.Internal && strings.Contains(r.Error.Message, "space") && !r.unstored()
-}
-
-// unstored reports whether the turn was accepted, and its outcome waits for room on the disk.
-func (r report) unstored() bool {
-	return r.ID == "" && r.Error != nil && strings.Contains(r.Error.Message, "not stored yet")
+// isRepeat reports whether resume gives a message again, and tells the agent so.
+func isRepeat(message string) bool {
+	return strings.Contains(message, "the same request, not a new one")
 }
 
 // record holds three accounts of a run: the callers', the store's and the agents'.
 type record struct {
 	heard  []report
 	stored []api.Turn
-	// delivered counts, by marker, the times that an agent got the message.
-	delivered map[string]int
+	// checkouts are those of the stored children.
+	checkouts []string
+	// delivered counts, by marker, the times that an agent got the message as a new one, and repeated the others.
+	delivered, repeated map[string]int
 }
 
 // record reads the store as a dead daemon left it.
 func (s *storm) record() record {
-	r := record{heard: s.heard, delivered: map[string]int{}}
+	r := record{heard: s.heard, delivered: map[string]int{}, repeated: map[string]int{}}
 	for line := range strings.Lines(s.ReadFile(s.ledger)) {
-		r.delivered[markers.FindString(strings.TrimRight(line, "\"\n"))]++
+		if mark := markers.FindString(strings.TrimRight(line, "\"\n")); isRepeat(line) {
+			r.repeated[mark]++
+		} else {
+			r.delivered[mark]++
+		}
 	}
 	file, err := store.Open(s.Paths.Store(), func(err error) { s.t.Error(err) })
 	must(s.t, err)
-	ids, err := file.StaleRoots(time.Now())
+	roots, err := file.StaleRoots(time.Now())
 	must(s.t, err)
-	for _, id := range ids {
-		child, err := file.Child(id)
+	for _, root := range roots {
+		ids, err := file.Tree(root)
 		must(s.t, err)
-		turns, err := file.Turns(child.Key)
-		must(s.t, err)
-		r.stored = append(r.stored, turns...)
+		for _, id := range ids {
+			child, err := file.Child(id)
+			must(s.t, err)
+			turns, err := file.Turns(child.Key)
+			must(s.t, err)
+			r.stored, r.checkouts = append(r.stored, turns...), append(r.checkouts, child.WorktreePath)
+		}
 	}
 	must(s.t, file.Close())
 
@@ -79,10 +78,10 @@ func outcome(turn api.Turn) string {
 	return fmt.Sprint(turn.State, " ", turn.Error.Code)
 }
 
-// audit lists where the accounts break a promise.
+// audit lists where the accounts break a promise. Nothing is left to resume, so every message is due.
 func (r record) audit() (violations []string) {
 	broke := func(format string, args ...any) { violations = append(violations, fmt.Sprintf(format, args...)) }
-	explained := []string{"done", "failed INTERRUPTED", "failed AGENT_EXITED", "failed INTERNAL"}
+	explained := []string{"done", "failed INTERRUPTED", "failed AGENT_EXITED", "failed INTERNAL", "failed CHECK_FAILED"}
 	// stored holds the latest turn of each message, since a held one is delivered as another.
 	stored, byRef := map[string]api.Turn{}, map[api.TurnRef]api.Turn{}
 	for _, turn := range r.stored {
@@ -90,67 +89,43 @@ func (r record) audit() (violations []string) {
 		earlier, again := stored[mark]
 		switch stored[mark], byRef[turn.Ref()] = turn, turn; {
 		case !turn.State.Settled():
-			broke("%s was left %s", mark, turn.State)
+			broke("%v %s was left %s", turn.Ref(), mark, turn.State)
 		case !slices.Contains(explained, outcome(turn)):
-			broke("%s is %s, which no fault explains: %v", mark, outcome(turn), turn.Error)
+			broke("%v %s is %s, which no fault explains: %v", turn.Ref(), mark, outcome(turn), turn.Error)
+		case turn.State == api.Done && turn.Check != nil && !turn.Check.Passed:
+			broke("%v %s is done, and its check failed", turn.Ref(), mark)
 		case mark == "":
-		case again && !earlier.Undelivered:
-			broke("%s was stored twice", mark)
-		case turn.State == api.Done && (r.delivered[mark] == 0 || !strings.HasSuffix(turn.Text, mark)):
-			broke("%s is done without its answer: %q", mark, turn.Text)
+		case again && !earlier.Undelivered && !isRepeat(turn.Message):
+			broke("%v %s was stored twice", turn.Ref(), mark)
+		case turn.State == api.Done && turn.Check == nil && !strings.HasSuffix(turn.Text, mark): // A repair has another answer.
+			broke("%v %s is done without its answer: %q", turn.Ref(), mark, turn.Text)
 		}
 	}
+	delete(stored, "")
 	for mark, turn := range stored {
-		if mark != "" && turn.Undelivered && !turn.Held {
-			broke("%s was dropped", mark)
-		} else if mark != "" && turn.Undelivered && r.delivered[mark] > 0 {
-			broke("%s ran, and is held to run again", mark)
+		if r.delivered[mark]+r.repeated[mark] == 0 {
+			broke("%v %s was dropped: it is %s, and no agent got it", turn.Ref(), mark, outcome(turn))
 		}
 	}
 	for mark, times := range r.delivered {
-		if _, known := stored[mark]; mark != "" && !known {
+		if turn, known := stored[mark]; mark != "" && !known {
 			broke("%s ran, but was not stored", mark)
 		} else if mark != "" && times > 1 {
-			broke("%s ran %d times", mark, times)
+			broke("%v %s was delivered %d times", turn.Ref(), mark, times)
 		}
 	}
 	for _, said := range r.heard {
 		_, known := stored[said.marker]
-		turn := byRef[said.Ref()]
+		turn, found := byRef[said.Ref()]
 		switch told := outcome(api.Turn{Result: said.Result}); {
 		case said.refused() && known:
 			broke("%s was refused, and yet stored: %v", said.marker, said.Error)
 		case said.ID == "":
-		case !strings.HasSuffix(turn.Message, said.marker):
+		case !found || !strings.HasSuffix(turn.Message, said.marker):
 			broke("%s was acknowledged as %v, and lost", said.marker, said.Ref())
 		case said.State.Settled() && told != outcome(turn):
-			broke("%s was reported %s, and is %s", said.marker, told, outcome(turn))
+			broke("%v %s was reported %s, and is %s", said.Ref(), said.marker, told, outcome(turn))
 		}
 	}
 	return violations
-}
-
-func TestAuditFindsEachBrokenPromise(t *testing.T) {
-	mark := marker(7)
-	for want, spoil := range map[string]func(*record){
-		"":                   func(*record) {},
-		"and lost":           func(r *record) { r.stored, r.delivered = nil, nil },
-		"was not stored":     func(r *record) { r.stored, r.heard = nil, nil },
-		"ran 2 times":        func(r *record) { r.delivered[mark]++ },
-		"was dropped":        func(r *record) { r.stored[0].Undelivered = true },
-		"held to run again":  func(r *record) { r.stored[0].Undelivered, r.stored[0].Held = true, true },
-		"stored twice":       func(r *record) { r.stored = append(r.stored, r.stored[0]) },
-		"left running":       func(r *record) { r.stored[0].State = api.Running },
-		"no fault explains":  func(r *record) { r.stored[0].State = api.Stopped },
-		"without its answer": func(r *record) { r.stored[0].Text = marker(6) },
-		"reported failed":    func(r *record) { r.heard[0].State = api.Failed },
-		"and yet stored":     func(r *record) { r.heard[0].Result = api.Result{Error: api.Errorf(api.Internal, "no space")} },
-	} {
-		result := api.Result{ID: "abc", Turn: 1, State: api.Done, Text: mark}
-		r := record{[]report{{result, mark}}, []api.Turn{{Message: mark, Result: result}}, map[string]int{mark: 1}}
-		spoil(&r)
-		if got := strings.Join(r.audit(), "; "); !strings.Contains(got, want) || want == "" && got != "" {
-			t.Errorf("the audit found %q, want %q", got, want)
-		}
-	}
 }

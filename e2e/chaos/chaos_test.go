@@ -6,153 +6,119 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"math/rand/v2"
-	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
-
-	"legate/e2e/harness"
-	"legate/internal/api"
 )
 
 var (
-	turns = flag.Int("turns", 600, "how many turns the chaos run asks for")
-	seed  = flag.Uint64("seed", 1, "chooses the turns and the faults")
+	turns = flag.Int64("turns", 400, "the chaos run goes on until this many turns are acknowledged")
+	seed  = flag.Uint64("seed", 1, "chooses the jobs and the faults")
+	// A story costs far more than a message to a readonly child.
+	storyEvery = flag.Int("story-every", 16, "one job in this many is a story; faults come as often, for each story, at any value")
 )
 
-const (
-	callers = 12
-	// A round is this many turns, among which each kind of fault strikes.
-	round = 200
-)
+const callers = 12
 
 // storm is one chaos run.
 type storm struct {
 	*world
-	// full is set while the disk is, and refused counts the refusals since.
+	stateDisk, projectDisk disk
+	// projects has one for each caller's work in place, and last the one that they all share.
+	projects []*project
+	// fresh is what a daemon holds after one turn.
+	fresh holdings
+
+	// serial numbers the messages and the lines, so that each is unique.
+	serial, acknowledged atomic.Int64
+	// full is set while a disk is, and refused counts the refusals since.
 	full    atomic.Bool
 	refused atomic.Int64
 	// release lets each stalled reader go.
 	release []func()
 
-	mu     sync.Mutex
-	heard  []report
-	counts map[string]int
+	mu      sync.Mutex
+	heard   []report
+	stories []*story
+	counts  map[string]int
 }
 
-func TestChaos(t *testing.T) {
+func newStorm(t *testing.T) *storm {
 	s := &storm{world: newWorld(t), counts: map[string]int{}}
-	s.mountDisk(fmt.Sprintf("size=%dm", 128+*turns/40))
-	s.Config(fmt.Sprintf("limits: {warm: %d, idle_timeout: 3s}", callers))
+	s.projectDisk = s.mount(filepath.Join(s.Root, "projects"), fmt.Sprintf("size=%dm", 16+*turns/100))
+	s.stateDisk = s.mountState(fmt.Sprintf("size=%dm", 128+*turns/25))
+	s.Config(fmt.Sprintf("limits: {warm: %d, idle_timeout: 3s}", 2*callers))
+	for i := range callers + 1 {
+		s.projects = append(s.projects, s.newProject(fmt.Sprint("app-", i)))
+	}
 	s.Done("run", "A daemon at rest, after one turn, is the measure for leaks.")
-	fresh := s.atRest()
-	fresh.goroutines = s.dumpGoroutines()
+	s.fresh = s.atRest()
+	s.fresh.goroutines = s.dumpGoroutines()
+	return s
+}
 
+func (s *storm) shared() *project { return s.projects[callers] }
+
+func TestChaos(t *testing.T) {
+	s := newStorm(t)
 	s.blow()
 
-	if leaks(fresh, s.holdings()) == nil {
+	if leaks(s.fresh, s.holdings()) == nil {
 		t.Error("the stalled readers do not show as a leak, so no leak would")
 	}
 	for _, release := range s.release {
 		release()
 	}
+	s.resumeAll()
 	used := s.atRest()
 	used.goroutines = s.dumpGoroutines()
 	record := s.record()
-	for _, violation := range slices.Concat(leaks(fresh, used), record.audit()) {
+	for _, violation := range s.violations(used, record) {
 		t.Error(violation)
 	}
 
 	for _, turn := range record.stored {
 		s.count("stored: " + outcome(turn))
 	}
+	t.Logf("%6d turns acknowledged", s.acknowledged.Load())
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
 		t.Logf("%6d %s", s.counts[name], name)
 	}
-	t.Logf("descriptors: %d, then %d; goroutines: %d, then %d", len(fresh.descriptors), len(used.descriptors), len(fresh.goroutines), len(used.goroutines))
-	for _, name := range []string{"agents killed", "clients killed", "daemons killed", "refused for a full disk", "stored: failed INTERRUPTED", "stored: failed AGENT_EXITED"} {
+	for _, name := range []string{
+		"killed: agents", "killed: commands", "killed: daemons", "killed: daemons, as they wrote the user's files", "refused for a full disk",
+		"stored: failed INTERRUPTED", "stored: failed AGENT_EXITED", "user: commits", "user: saves, as legate wrote",
+	} {
 		if s.counts[name] == 0 {
-			t.Errorf("the run proves too little: no %s", name)
+			t.Errorf("the run proves too little: it has no %q", name)
 		}
 	}
-	if done := s.counts["stored: done"]; done < *turns/3 {
+	if done := s.counts["stored: done"]; int64(done) < *turns/3 {
 		t.Errorf("only %d of %d turns were done", done, *turns)
 	}
 }
 
-// blow hands out the turns, and strikes between them. The last daemon is
-// spared for a third of the run, so that it has time to leak.
-func (s *storm) blow() {
-	numbers := make(chan int)
-	var group sync.WaitGroup
-	for range callers {
-		group.Go(func() { s.newCaller().serve(numbers) })
+// violations is the checker. It looks at a world that has come to rest.
+func (s *storm) violations(used holdings, record record) []string {
+	found := slices.Concat(leaks(s.fresh, used), record.audit(), s.orphanCheckouts(record))
+	for _, project := range s.projects {
+		found = append(found, project.losses()...)
 	}
-	defer group.Wait()
-	defer close(numbers)
-
-	random := rand.New(rand.NewPCG(*seed, 0))
-	var killAt, fillAt int
-	for number := range *turns {
-		if number%round == 0 {
-			killAt, fillAt = number+random.IntN(round/2), number+round/2+random.IntN(round/10)
+	for _, story := range s.stories {
+		if losses := story.losses(); len(losses) > 0 {
+			found = append(found, story.explain(losses...))
 		}
-		spared, victim := number > *turns*2/3, random.Int()
-		switch {
-		case s.full.Load() && (s.refused.Load() >= callers || number%round == round-1 || number == *turns-1):
-			s.freeDisk()
-			s.full.Store(false)
-		case number == fillAt:
-			s.fillDisk()
-			s.refused.Store(0)
-			s.full.Store(true)
-			s.count("disks filled")
-		case !spared && (number == killAt || s.full.Load() && victim%16 == 0):
-			s.kill("daemons killed", s.Running("daemon serve"), victim)
-		case number%round == round/2-1:
-			s.stallReader()
-		case victim%20 == 0:
-			s.kill("agents killed", s.agents(), victim/20)
-		}
-		numbers <- number
 	}
+	return found
 }
 
-func (s *storm) agents() []harness.Process {
-	return slices.DeleteFunc(s.Processes(), func(p harness.Process) bool { return !strings.HasPrefix(p.Command, s.fake) })
-}
-
-func (s *storm) kill(counted string, candidates []harness.Process, victim int) {
-	if len(candidates) > 0 && syscall.Kill(candidates[victim%len(candidates)].PID, syscall.SIGKILL) == nil {
-		s.count(counted)
-	}
-}
-
-// stallReader follows a log of megabytes, and stops reading after its first byte.
-func (s *storm) stallReader() {
-	var flood api.Result
-	// A daemon that was just killed may still take the call with it.
-	s.Eventually("a child to follow", func() bool {
-		said := s.newCaller().legate(0, "run", "--background", "!stream 10000")
-		flood = said.Result
-		return flood.ID != ""
+// resumeAll goes on with the conversations that a fault left unfinished. Stories finish their own.
+func (s *storm) resumeAll() {
+	s.Eventually("nothing to be left to resume", func() bool {
+		s.awaitTurns()
+		return s.Must("legate", "resume", "--all") == ""
 	})
-	s.Eventually("a reader to stall", func() bool {
-		unread, output, err := os.Pipe()
-		must(s.t, err)
-		reader := s.newCaller().command(s.t.Context(), "logs", "--follow", flood.ID)
-		reader.Stdout = output
-		must(s.t, reader.Start())
-		must(s.t, output.Close())
-		s.release = append(s.release, func() { _, _, _ = reader.Process.Kill(), reader.Wait(), unread.Close() })
-		_, err = unread.Read(make([]byte, 1))
-		return err == nil
-	})
-	s.count("readers stalled")
 }
 
 func (s *storm) count(name string) {

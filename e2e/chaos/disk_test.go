@@ -21,16 +21,16 @@ func (w *world) wantFullDisk(args ...string) {
 
 func TestDaemonRecoversOnAFullDisk(t *testing.T) {
 	w := newWorld(t)
-	w.mountDisk("size=128m")
+	state := w.mountState("size=128m")
 	turn := w.Result("run", "--background", "!tool working !sleep 1h")
 	w.Eventually("the turn to be logged", func() bool { return strings.Contains(w.Must("legate", "logs", "--json", turn.ID), "tool_call") })
 	w.KillDaemon()
-	w.fillDisk()
+	state.fill()
 
 	w.wantFullDisk("wait", turn.ID)
 	w.wantFullDisk("send", turn.ID, "too early")
 
-	w.freeDisk()
+	state.free()
 	w.Eventually("the outcome to be stored", func() bool { return strings.Contains(w.Must("legate", "logs", "--json", turn.ID), `"kind":"end"`) })
 	if got := w.Result("wait", turn.ID); got.State != api.Failed || got.Error.Code != api.Interrupted {
 		t.Errorf("the turn is %s: %v", got.State, got.Error)
@@ -42,14 +42,14 @@ func TestDaemonRecoversOnAFullDisk(t *testing.T) {
 
 func TestAnAnswerOutlastsAFullDisk(t *testing.T) {
 	w := newWorld(t)
-	w.mountDisk("size=128m")
+	state := w.mountState("size=128m")
 	turn := w.Result("run", "--background", "!tool working !await "+w.Path("gate")+" !long 200000")
 	w.Eventually("the turn to be logged", func() bool { return strings.Contains(w.Must("legate", "logs", "--json", turn.ID), "tool_call") })
-	w.fillDisk()
+	state.fill()
 	w.WriteFile("gate", "")
 	w.wantFullDisk("wait", turn.ID)
 
-	w.freeDisk()
+	state.free()
 	w.Eventually("the outcome to be stored", func() bool { return w.Result("status", turn.ID).State.Settled() })
 	if got := w.Done("wait", turn.ID); len(w.ReadFile(got.TextPath)) != 200000 {
 		t.Errorf("the answer is not whole in %q", got.TextPath)
@@ -58,11 +58,11 @@ func TestAnAnswerOutlastsAFullDisk(t *testing.T) {
 
 func TestFullDiskIsNamedWhenNoDaemonCanStart(t *testing.T) {
 	w := newWorld(t)
-	w.mountDisk("size=128m")
+	state := w.mountState("size=128m")
 	for range 2 { // First with no state at all, then after a clean stop.
-		w.fillDisk()
+		state.fill()
 		w.wantFullDisk("run", "hello")
-		w.freeDisk()
+		state.free()
 		w.Done("run", "hello")
 		w.Must("legate", "daemon", "stop")
 	}
@@ -70,7 +70,7 @@ func TestFullDiskIsNamedWhenNoDaemonCanStart(t *testing.T) {
 
 func TestFullDiskIsNamedWhenNoProofCanBeMade(t *testing.T) {
 	w := newWorld(t)
-	w.mountDisk("size=128m,nr_inodes=100")
+	w.mountState("size=128m,nr_inodes=100")
 	w.Must("legate", "status")
 	filler := filepath.Join(w.Paths.State, "filler")
 	must(t, os.Mkdir(filler, 0o700))

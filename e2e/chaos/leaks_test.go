@@ -18,13 +18,17 @@ import (
 // holdings are what a daemon has open, each named by its kind.
 type holdings struct{ processes, descriptors, goroutines []string }
 
-// atRest waits until every turn has ended and the warm agents have timed out.
-func (w *world) atRest() holdings {
+func (w *world) awaitTurns() {
 	w.Eventually("every turn to end", func() bool {
 		var status api.Status
 		w.JSON(&status, "status", "--limit", "1")
 		return !slices.ContainsFunc(status.Children, func(r api.Result) bool { return !r.State.Settled() })
 	})
+}
+
+// atRest waits until every turn has ended and the warm agents have timed out.
+func (w *world) atRest() holdings {
+	w.awaitTurns()
 	// What is still there after this is reported as a leak.
 	for deadline := time.Now().Add(time.Minute); len(w.Processes()) > 1 && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)

@@ -51,34 +51,46 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-// mountDisk puts legate's state on a file system of its own.
-func (w *world) mountDisk(options string) {
-	must(w.t, os.MkdirAll(w.Paths.State, 0o700))
-	must(w.t, syscall.Mount("tmpfs", w.Paths.State, "tmpfs", 0, options))
+// disk is the folder at which a small file system is mounted.
+type disk struct {
+	t    *testing.T
+	path string
+}
+
+func (w *world) mount(path, options string) disk {
+	must(w.t, os.MkdirAll(path, 0o700))
+	must(w.t, syscall.Mount("tmpfs", path, "tmpfs", 0, options))
+	w.t.Cleanup(func() { must(w.t, syscall.Unmount(path, syscall.MNT_DETACH)) })
+	return disk{w.t, path}
+}
+
+// mountState puts legate's state on a disk of its own.
+func (w *world) mountState(options string) disk {
+	state := w.mount(w.Paths.State, options)
 	w.t.Cleanup(func() {
 		w.Legate("daemon", "stop")
 		if w.t.Failed() {
 			crashes, _ := os.ReadFile(filepath.Join(w.Paths.State, "daemon.stderr"))
 			w.t.Logf("the daemon's stderr:\n%.6000s", crashes)
 		}
-		must(w.t, syscall.Unmount(w.Paths.State, syscall.MNT_DETACH))
 	})
+	return state
 }
 
-// fillDisk takes every free block of the mounted disk.
-func (w *world) fillDisk() {
-	filler, err := os.OpenFile(filepath.Join(w.Paths.State, "filler"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	must(w.t, err)
+// fill takes every free block.
+func (d disk) fill() {
+	filler, err := os.OpenFile(filepath.Join(d.path, "filler"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	must(d.t, err)
 	for block := make([]byte, 1<<20); err == nil; {
 		_, err = filler.Write(block)
 	}
-	must(w.t, filler.Close())
+	must(d.t, filler.Close())
 	if !errors.Is(err, syscall.ENOSPC) {
-		w.t.Fatal(err)
+		d.t.Fatal(err)
 	}
 }
 
-func (w *world) freeDisk() { must(w.t, os.Remove(filepath.Join(w.Paths.State, "filler"))) }
+func (d disk) free() { must(d.t, os.RemoveAll(filepath.Join(d.path, "filler"))) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
