@@ -129,6 +129,8 @@ func (g git) output(ctx context.Context, args ...string) (output []byte, err err
 		return nil, errNoGit
 	case errors.Is(err, proc.ErrTooMuchOutput):
 		return nil, api.Errorf(api.LimitExceeded, "git's %s gave more than 256 MiB: delete or ignore the large files, or copy them by hand", args[0])
+	case err != nil && strings.Contains(err.Error(), "unable to write"): // git does not say why
+		return output, fmt.Errorf("%s in %s cannot write, so free some space if the disk is full: %w", args[0], g.dir, err)
 	case err != nil:
 		return output, fmt.Errorf("%s in %s: %w", args[0], g.dir, err)
 	}
