@@ -86,6 +86,9 @@ func TestChaos(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
 		t.Logf("%6d %s", s.counts[name], name)
 	}
+	if t.Failed() {
+		return // The run ends at its first failure.
+	}
 	for _, name := range []string{
 		"killed: agents", "killed: commands", "killed: daemons", "killed: daemons, as they wrote the user's files", "refused for a full disk",
 		"stored: failed INTERRUPTED", "stored: failed AGENT_EXITED", "user: commits", "user: saves, as legate wrote",

@@ -145,7 +145,7 @@ func (s *story) applyAfter(mend func(), flags ...string) {
 			return
 		} else if !said.says(api.Conflict, "") {
 			s.fail("apply was refused")
-		} else if !s.full.Load() {
+		} else if !s.awaitRoom() {
 			tries++
 		}
 		s.count("conflicts")

@@ -85,9 +85,18 @@ func (s *story) try(killAfter time.Duration, args ...string) report {
 	said := s.legate(s.project.dir, killAfter, args...)
 	s.transcript = append(s.transcript, fmt.Sprintf("%s: %v", api.Line(strings.Join(args, " "), 150), said))
 	if said.struck() {
-		time.Sleep(200 * time.Millisecond)
+		s.awaitRoom()
 	}
 	return said
+}
+
+// awaitRoom keeps the tries on a full disk few, and reports whether one was full.
+func (s *story) awaitRoom() (full bool) {
+	full = s.full.Load()
+	for deadline := time.Now().Add(3 * time.Second); s.full.Load() && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return full
 }
 
 // despiteFaults repeats a try until no fault strikes it, and reports whether one had.
@@ -170,9 +179,7 @@ func (s *story) finish(said report) report {
 			s.noteCheckout(said)
 			return said
 		default:
-			if s.full.Load() {
-				time.Sleep(500 * time.Millisecond)
-			} else {
+			if !s.awaitRoom() {
 				tries++
 			}
 			if said.Resumable || said.Flow != "" {

@@ -13,7 +13,7 @@ import (
 func (c *caller) talk() {
 	mark := c.newMarker()
 	message := fmt.Sprintf("!tool step !sleep %dms !stream %d !say %s", c.random.IntN(20), c.random.IntN(30), mark)
-	if c.oneIn(50) {
+	if c.oneIn(30) {
 		message = "!sh kill -9 $PPID " + message // A kill from outside mostly finds an idle agent.
 	}
 	if c.oneIn(50) {
