@@ -142,7 +142,7 @@ func (p *page) click(selector, text string) {
 	var point []float64
 	p.until(fmt.Sprintf("%q in %s to be clickable", text, selector), func() bool {
 		point = eval[[]float64](p, `((e) => {
-			if (!e || e.disabled) return []
+			if (!e || e.disabled || e.closest('.changes[aria-busy]')) return []
 			e.scrollIntoView({block: 'center'})
 			const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2
 			return e.contains(document.elementFromPoint(x, y)) ? [x, y] : []
@@ -158,6 +158,15 @@ func (p *page) fill(selector, text string) {
 	p.see(selector, "")
 	eval[bool](p, `((e) => (e.focus(), e.select?.(), true))(`+visible+`[0])`, selector)
 	p.press(text)
+}
+
+// choose picks the option with this value, once the list has it.
+func (p *page) choose(selector, value string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("the option %q in %s", value, selector), func() bool {
+		return eval[bool](p, `((e, value) => [...e?.options ?? []].some((option) => option.value === value) &&
+			(e.value = value, ['input', 'change'].every((type) => e.dispatchEvent(new Event(type, {bubbles: true})))))(`+visible+`[0], %s)`, selector, value)
+	})
 }
 
 func (p *page) press(keys string, options ...chromedp.KeyOption) {

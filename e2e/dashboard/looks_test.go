@@ -12,6 +12,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"legate/e2e/harness"
 	"legate/internal/api"
@@ -19,27 +20,34 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save a picture of each page in this folder")
 
-// TestEveryPageFitsAndFollowsTheTheme also makes docs/dashboard.png.
+// TestEveryPageFitsAndFollowsTheTheme also makes the manual's pictures: overview-light and child-light.
 func TestEveryPageFitsAndFollowsTheTheme(t *testing.T) {
 	w := newWorld(t)
 	finished := stageWork(t, w)
-	link := newLink(w)
-	address, _, _ := strings.Cut(link, "open?")
-	p := open(t, link)
+	p := open(t, newLink(w))
 	p.see(".tree .tree .row.running", "npm")
 
-	for _, view := range []struct{ name, hash, selector, text string }{
-		{"overview", "#/", ".question", "retry"},
-		{"child", "#/children/" + finished, ".file", "retry.go"},
-		{"role", "#/roles/code-review", ".preview", "bytes"},
-		{"orchestrator", "#/orchestrator", ".preview", "bytes"},
-		{"agents", "#/agents", ".agent", "codex"},
-		{"task", "#/", "dialog", "New task"},
+	visit := func(hash string) func() { return func() { p.visit(hash) } }
+	run := func(args ...string) func() {
+		return func() { p.visit("#/children/" + w.Result(append([]string{"run"}, args...)...).ID) }
+	}
+	for _, view := range []struct {
+		name           string
+		open           func()
+		selector, text string
+	}{
+		{"overview", visit("#/"), ".question", "retry"},
+		{"child", visit("#/children/" + finished), ".file", "retry.go"},
+		{"failed", run("--worktree", "--check", "echo 'FAIL: TestTitle'; false", "Retitle !write README.md "+strings.Repeat("A long title. ", 20)), ".file", "README.md"},
+		{"branch", func() { p.click(".changes button", "Branch") }, "dialog", "Commit message"},
+		{"flow", run("--flow", "each", "--worktree", "--arg", "items=cart,search", "Describe {item} !write {item}.md About {item}"), ".file", "cart.md"},
+		{"role", visit("#/roles/code-review"), ".preview", "bytes"},
+		{"orchestrator", visit("#/orchestrator"), ".preview", "bytes"},
+		{"agents", visit("#/agents"), ".agent", "codex"},
+		{"task", func() { p.click("#new-task", ""); p.choose("dialog [name=flow]", "best-of") }, "dialog", "who picks"},
 	} {
-		eval[string](p, "location.href = %s", address+view.hash)
-		if view.selector == "dialog" {
-			p.click("#new-task", "")
-		}
+		p.press(kb.Escape)
+		view.open()
 		p.see(view.selector, view.text)
 		for _, look := range []struct {
 			name, scheme string
@@ -73,8 +81,11 @@ func (p *page) picture(name string) {
 // stageWork fills two projects with children in each state, played by the fake
 // agent under well-known names. It returns a child that has changes to show.
 func stageWork(t *testing.T, w *harness.World) string {
-	w.Config(fmt.Sprintf("default_agent: claude\nagents: {claude: %[1]s, codex: %[1]s, gemini: %[1]s}", fakeAgent(t)))
-	shop, docs := filepath.Join(w.Home, "src", "storefront"), filepath.Join(w.Home, "src", "handbook")
+	w.Config(fmt.Sprintf("default_agent: claude\nlimits: {repairs: 0}\nagents: {claude: %[1]s, codex: %[1]s, gemini: %[1]s}", fakeAgent(t)))
+	// With the state folder below the home folder, every path on the page starts with "~".
+	w.WriteFile(filepath.Join(w.Root, ".gitconfig"), w.ReadFile(filepath.Join(w.Home, ".gitconfig")))
+	w.Setenv("HOME", w.Root)
+	shop, docs := filepath.Join(w.Root, "src", "storefront"), filepath.Join(w.Root, "src", "handbook")
 	for _, slow := range []string{"go", "npm"} {
 		check(t, os.Chmod(w.WriteFile(filepath.Join(w.Root, "bin", slow), "#!/bin/sh\nexec sleep 600\n"), 0o700))
 	}
@@ -95,12 +106,12 @@ func stageWork(t *testing.T, w *harness.World) string {
 	}
 	start := func(command string) string { return strings.TrimSpace(w.Must("sh", "-c", command)) }
 
-	start(run(docs, "gemini", "general", "Check every link in the handbook", "!usage 8200 0 450 !sleep 3s !error 401 The API key has expired"))
-	start(run(docs, "gemini", "general", "Draft the release notes for 2.4", "!usage 31000 12000 5200 !sleep 7s"))
-	finished := start(run(shop, "codex", "implement", "Back off when the payment API is busy", `!think The delay is constant, so retries arrive together.
+	start(run(docs, "gemini", "general", "Check every link in the handbook", "!usage 8200 0 450 !sleep 1s !error 401 The API key has expired"))
+	start(run(docs, "gemini", "general", "Draft the release notes for 2.4", "!usage 31000 12000 5200 !sleep 3s"))
+	finished := start(run(shop, "codex", "general", "Back off when the payment API is busy", `!think The delay is constant, so retries arrive together.
 !tool rg -n "delay\(" pay !write pay/retry.go package pay\n\nfunc delay(attempt int) time.Duration {\n	base := time.Second << min(attempt, 5)\n	return base/2 + rand.N(base/2)\n}\n
 !tool go test ./pay !usage 24000 118000 6100 !sleep 4s
-!say Retries now back off **exponentially, with jitter**.\n\n- `+"`delay`"+` doubles up to 32 s\n- The tests in `+"`pay`"+` pass\n\n| Attempt | Before | After |\n|---|--:|--:|\n| 1 | 1 s | 1–2 s |\n| 5 | 1 s | 16–32 s |`) + " --worktree --check 'make test'")
+!say Retries now back off **exponentially, with jitter**.\n\n- `+"`delay`"+` doubles up to 32 s\n- The tests in `+"`pay`"+` pass`) + " --worktree --check 'make test'")
 	w.Done("wait", finished)
 	start(run(shop, "claude", "general", "Move checkout to the new payments API", "!usage 46000 182000 7400 0.61\n!sleep 1s\n"+
 		"!sh "+run(shop, "codex", "implement", "Update the checkout form", "!usage 19000 71000 4300 !sh npm test -- checkout")+"\n"+

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +25,7 @@ func (s *server) uiRoutes() map[string]http.HandlerFunc {
 		"POST /v1/ui": handle(s.dashboardLink),
 
 		"GET /v1/ui/session":                         handle(s.session),
+		"POST /v1/ui/choices":                        handle(s.choices),
 		"POST /v1/ui/markdown":                       handle(markdown),
 		"GET /v1/ui/children/{id}/descendants":       handle(s.descendants),
 		"GET /v1/ui/children/{id}/turns/{turn}/text": s.wholeAnswer,
@@ -85,6 +88,35 @@ func (s *server) session(_ *http.Request, who identity, _ none) (pageSession, er
 }
 
 type (
+	choicesRequest struct {
+		Cwd string `json:"cwd"`
+	}
+	choicesReply struct {
+		Roles []api.Role `json:"roles"`
+		Flows []api.Flow `json:"flows"`
+	}
+)
+
+// choices lists what a child that starts in a folder can be given.
+func (s *server) choices(_ *http.Request, who identity, request choicesRequest) (choicesReply, error) {
+	if filepath.IsAbs(request.Cwd) {
+		who.Dir = request.Cwd
+	} else {
+		who.Dir = filepath.Join(who.Dir, request.Cwd)
+	}
+	view, err := s.view(who)
+	if err != nil {
+		return choicesReply{}, err
+	}
+	flows := view.Flows("")
+	for i := range flows {
+		whole, _ := view.Flow(flows[i].Name) // to start it says what is wrong
+		flows[i].Usage = whole.Usage
+	}
+	return choicesReply{Roles: append([]api.Role{}, view.Roles("")...), Flows: flows}, nil
+}
+
+type (
 	markdownRequest struct {
 		Text string `json:"text"`
 	}
@@ -101,14 +133,21 @@ func markdown(_ *http.Request, _ identity, request markdownRequest) (markdownRep
 // maxDescendants bounds the tree on a child's page.
 const maxDescendants = 800
 
-// descendants lists a child's subtree, which is what that child sees.
-func (s *server) descendants(r *http.Request, who identity, _ none) ([]api.Result, error) {
+// descendants lists a child's subtree, which is what that child sees. It always
+// holds the child whose work a flow returned.
+func (s *server) descendants(r *http.Request, who identity, _ none) (api.Status, error) {
 	child, err := s.engine.Child(who.Caller, api.TurnRef{ID: r.PathValue("id")})
 	if err != nil {
-		return nil, err
+		return api.Status{}, err
 	}
 	status, err := s.engine.Status(api.Caller{Child: child.ID}, api.StatusRequest{Limit: maxDescendants})
-	return status.Children, err
+	if err != nil || status.Cursor == "" || child.WorkOf == "" ||
+		slices.ContainsFunc(status.Children, func(listed api.Result) bool { return listed.ID == child.WorkOf }) {
+		return status, err
+	}
+	holder, err := s.engine.Child(who.Caller, api.TurnRef{ID: child.WorkOf})
+	status.Children = append(status.Children, holder)
+	return status, err
 }
 
 // wholeAnswer serves a turn's answer uncut, as plain text whatever it holds.

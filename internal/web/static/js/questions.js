@@ -13,6 +13,14 @@ import { button, href, stateIcon } from './lib/widgets.js'
 const draftPrefix = 'answer '
 
 /**
+ * Returns the children that wait for an answer. A flow only repeats the question of one of them.
+ * @param {Result[]} children
+ */
+export function askers(children) {
+  return children.filter((child) => child.state === 'asking' && !child.flow)
+}
+
+/**
  * Makes the list. A card is never redrawn, and outlives its question while it holds text or the focus.
  * @param {string} [only] The child whose page this is.
  */
@@ -25,7 +33,7 @@ export function questionList(only) {
 
   /** @param {string} name */
   function add(name) {
-    const card = questionCard(name, !only && open.get(name), tidy)
+    const card = questionCard(name, questionOf(name).child !== only && open.get(name), tidy)
     cards.set(name, card)
     element.append(card.element)
   }

@@ -3,6 +3,7 @@
 import { byId, patch } from './lib/dom.js'
 import { live, onLive } from './lib/live.js'
 import { withCode } from './lib/widgets.js'
+import { askers } from './questions.js'
 import { openTaskDialog } from './task.js'
 
 const connections = {
@@ -33,11 +34,12 @@ export function startShell(reconnected) {
     wasDown = Boolean(advice)
   })
   byId('new-task').addEventListener('click', () => openTaskDialog())
+  byId('new-task').removeAttribute('disabled')
   addEventListener('keydown', onKey)
 }
 
 function showQuestionCount() {
-  const asking = live.status?.children.filter((child) => child.state === 'asking').length ?? 0
+  const asking = askers(live.status?.children ?? []).length
   patch(byId('asking-count'), String(asking))
   byId('asking-count').hidden = asking === 0
   document.title = asking ? `(${asking}) legate` : 'legate'

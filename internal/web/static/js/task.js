@@ -2,14 +2,14 @@
 
 import { call, session } from './lib/api.js'
 import { h, patch } from './lib/dom.js'
-import { addOptions, checkbox, field, input, permissions, select } from './lib/fields.js'
+import { addOptions, checkbox, field, input, permissions, select, timeoutField } from './lib/fields.js'
 import { label, tilde } from './lib/format.js'
-import { dialog, valuesOf } from './lib/forms.js'
+import { dialog, settingsOf, valuesOf } from './lib/forms.js'
 import { live } from './lib/live.js'
 import { explain, href, toast } from './lib/widgets.js'
 
 /** @import { Submission } from './lib/forms.js' */
-/** @import { Agent, Result, Role } from './lib/types.js' */
+/** @import { Agent, Flow, Result, Role } from './lib/types.js' */
 
 /** The project that the page shows, in which a new task starts. */
 let project = ''
@@ -35,14 +35,15 @@ export function openTaskDialog(source) {
   const [model, effort, workerField] = [input('model'), input('effort'), field('Worker', worker)]
   const placeholder = source ? 'What should the fork do? It knows the conversation so far.' : 'What should the agent do?'
   const task = h('textarea', { name: 'task', rows: 4, required: true, autofocus: true, placeholder })
-  const flows = source ? undefined : flowFields(task, complain)
+  const folder = input('cwd', source ? '' : tilde(project || session.dir), { list: 'projects', required: !source, placeholder: source && 'Same as the original' })
+  const flows = source ? undefined : flowFields(task)
   const element = dialog({
     title: source ? `Fork “${label(source)}”` : 'New task',
     verb: source ? 'Fork' : 'Start',
     draft: `task ${source?.id ?? ''}`,
     fields: [
       field('Task', task),
-      field('Folder', input('cwd', source ? '' : tilde(project || session.dir), { list: 'projects', required: !source, placeholder: source && 'Same as the original' })),
+      field('Folder', folder),
       h('datalist', { id: 'projects' }, live.status?.projects.map(({ path }) => h('option', { value: tilde(path) }))),
       roles,
       h('div', { class: 'fields' },
@@ -53,9 +54,9 @@ export function openTaskDialog(source) {
         field('Effort', effort),
         field('Name', input('name', '', { placeholder: 'Optional' })),
         field('Check', input('check', '', { placeholder: 'Such as make test' })),
-        field('Timeout', input('timeout', '', { placeholder: 'Such as 45m', pattern: '\\s*(\\d+[hms])+\\s*' })),
-        flows?.choice,
+        timeoutField(),
         workerField),
+      flows?.choice,
       flows?.args,
       checkbox('worktree', 'Work in a checkout of its own, whose changes I apply or discard', Boolean(source?.worktree)),
       source?.work === 'unapplied' && h('p', { class: 'callout asking' }, 'The fork starts from your files, without the changes that the original has not applied.'),
@@ -72,9 +73,20 @@ export function openTaskDialog(source) {
   element.addEventListener('input', sayWhatIsUnset)
   sayWhatIsUnset()
 
+  // A project can have roles and flows of its own.
+  async function offerChoices() {
+    const typed = folder.value
+    /** @type {{roles: Role[], flows: Flow[]}} */
+    const found = await call('POST', '/ui/choices', { cwd: folderOf(typed) || source?.project })
+    if (typed !== folder.value) return
+    patch(roles, found.roles.map((role) => h('option', { value: role.name }, role.description)))
+    flows?.offer(found.flows)
+  }
+  folder.addEventListener('change', () => offerChoices().catch(complain))
+  offerChoices().catch(complain)
+
   flows?.show()
   workerField.hidden = !worker.value
-  call('GET', '/roles').then((/** @type {Role[]} */ found) => patch(roles, found.map((role) => h('option', { value: role.name }, role.description))), complain)
   usableAgents().then((usable) => {
     addOptions(agent, usable.map(({ name }) => name))
     addOptions(worker, usable.flatMap(({ machine, labels = [] }) => (machine ? ['any', machine, ...labels] : [])))
@@ -82,31 +94,45 @@ export function openTaskDialog(source) {
   }, complain)
 }
 
-/**
- * @param {HTMLTextAreaElement} task A flow may do without one.
- * @param {(error: unknown) => void} complain
- */
-function flowFields(task, complain) {
-  const [flow, usage] = [select('flow', [], '', 'None'), h('span', { class: 'said' })]
+/** @param {HTMLTextAreaElement} task A flow may do without one. */
+function flowFields(task) {
+  const [flow, usage] = [select('flow', [], '', 'None: one agent does the task'), h('span', { class: 'said usage' })]
   const args = field('Its arguments', h('textarea', { name: 'args', rows: 2, placeholder: 'KEY=VALUE, one a line', spellcheck: 'false' }), usage)
+  /** @type {Flow[]} */
+  let known = []
   function show() {
-    const name = flow.value
-    args.hidden = task.required = !name
-    patch(usage)
-    if (name) call('GET', `/flows/${encodeURIComponent(name)}`).then((found) => name === flow.value && patch(usage, found.usage || found.description), complain)
+    const chosen = known.find(({ name }) => name === flow.value)
+    args.hidden = task.required = !flow.value
+    // A flow's example is a command line, which the dialog takes the place of.
+    patch(usage, chosen && `${chosen.description}\n${chosen.usage?.replace(/^\s*legate run .*\n*/gm, '') ?? ''}`.trim())
+  }
+  /** @param {Flow[]} flows */
+  function offer(flows) {
+    known = flows
+    flow.replaceChildren(...[...flow.options].filter((option) => !option.value || option.selected))
+    addOptions(flow, flows.map(({ name }) => name))
+    show()
   }
   flow.addEventListener('change', show)
-  call('GET', '/flows').then((/** @type {{name: string}[]} */ found) => addOptions(flow, found.map(({ name }) => name)), complain)
-  return { choice: field('Flow', flow), args, show }
+  return { choice: field('Flow', flow), args, show, offer }
 }
 
-/** @param {string} text */
+/**
+ * Reads a flow's arguments. A key that is given twice is a list.
+ * @param {string} text
+ */
 function readArguments(text) {
-  return Object.fromEntries(text.split('\n').filter((line) => line.trim()).map((line) => {
+  const pairs = text.split('\n').filter((line) => line.trim()).map((line) => {
     const at = line.indexOf('=')
-    if (at < 1) throw new Error(`Write the argument “${line}” as KEY=VALUE.`)
-    return [line.slice(0, at).trim(), line.slice(at + 1).trim()]
-  }))
+    if (at < 0 || !line.slice(0, at).trim()) throw new Error(`Write the argument “${line}” as KEY=VALUE.`)
+    return { key: line.slice(0, at).trim(), value: line.slice(at + 1).trim() }
+  })
+  return Object.fromEntries([...Map.groupBy(pairs, ({ key }) => key)].map(([key, given]) => [key, given.length > 1 ? given.map(({ value }) => value) : given[0].value]))
+}
+
+/** @param {string} [typed] */
+function folderOf(typed) {
+  return typed?.trim().replace(/^~(?=[/\\]|$)/, () => session.home)
 }
 
 export async function usableAgents() {
@@ -121,8 +147,8 @@ export async function usableAgents() {
  * @param {Result} [source]
  */
 async function start({ values, key }, element, source) {
-  const settings = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value.trim() || undefined]))
-  const cwd = settings.cwd?.replace(/^~(?=[/\\]|$)/, () => session.home)
+  const settings = settingsOf(values)
+  const cwd = folderOf(settings.cwd)
   const args = settings.flow && readArguments(values.args)
   /** @type {Result} */
   const child = await call('POST', '/children', { ...settings, task: values.task, args, cwd, worktree: values.worktree === 'true', fork: source?.id, key })

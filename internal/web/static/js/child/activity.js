@@ -82,7 +82,8 @@ export function activityLog() {
         endProse()
         return openFold().element.append(h('p', { class: 'said thought' }, `Trying again: ${event.error?.message}`))
       case 'step':
-        return unfolded(h('p', { class: 'muted said' }, event.text))
+        endProse()
+        return openFold().element.append(h('p', { class: 'said' }, event.text))
       case 'question':
         return unfolded(h('p', { class: 'callout asking said' }, event.text))
       case 'message':

@@ -1,15 +1,14 @@
-// A child's work by file, and the ways to land it or take it back.
+// A child's work by file. What can be done with it is in landing.js.
 
 import { call, childPath, Refusal } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
 import { dotted, plural, settled } from '../lib/format.js'
-import { dialog } from '../lib/forms.js'
-import { button, explain, href, noteList, stateIcon } from '../lib/widgets.js'
+import { explain, href, noteList } from '../lib/widgets.js'
 import { diffView } from './diff.js'
+import { landingButtons } from './landing.js'
 
+/** @import { Content } from '../lib/dom.js' */
 /** @import { Changes, Result, Turn } from '../lib/types.js' */
-
-const places = { unapplied: 'not applied', applied: 'applied', in_place: 'made in your files', undone: 'taken back', discarded: '' }
 
 /**
  * @param {string} id
@@ -17,109 +16,132 @@ const places = { unapplied: 'not applied', applied: 'applied', in_place: 'made i
  * @param {() => unknown} acted
  */
 export function changesPanel(id, signal, acted) {
-  const [facts, buttons, files] = [h('span', { class: 'muted' }), h('div', { class: 'actions' }), h('div', { class: 'files' })]
+  const [facts, buttons, files] = [h('span', { class: 'muted' }), h('div'), h('div', { class: 'files' })]
   const [problem, outcome, notes] = [h('p', { class: 'problem', role: 'alert' }), h('div', { role: 'status' }), h('div')]
   const scope = h('select', { 'aria-label': 'Which changes', onchange: () => load() })
-  const element = h('section', { class: 'card changes', hidden: true }, h('header', {}, h('h2', {}, 'Changes'), scope, facts, buttons), problem, outcome, notes, files)
-  const complain = (/** @type {unknown} */ error) => patch(problem, explain(error))
-  /** @type {Result | undefined} */
-  let child
-  /** @type {Changes | undefined} The diff on the page, which is all that an apply may bring. */
+  const element = h('section', { class: 'card changes', hidden: true },
+    h('header', {}, h('h2', {}, 'Changes'), scope, facts, buttons), problem, outcome, notes, files)
+  /** @type {{child: Result, holder: Result, checkouts: number} | undefined} */
+  let subject
+  /** @type {{turn: number, changes: Changes} | undefined} The diff on the page, which is all that an apply may bring. */
   let seen
-  let [requests, standing] = [0, '']
+  let [requests, standing, writingTurns] = [0, '', 0]
 
-  async function load() {
-    const request = ++requests
-    /** @type {Changes | undefined} */
-    const fresh = await call('POST', `${childPath(id)}/diff`, { turn: Number(scope.value) }).catch((error) => {
-      complain(error)
-      if (error instanceof Refusal && error.status === 0) standing = '' // The next draw tries again.
-    })
-    if (request !== requests) return
-    if (fresh?.diff !== seen?.diff) files.replaceChildren(...(fresh ? diffView(fresh.diff ?? '') : []))
-    seen = fresh
-    draw()
+  /** @param {unknown} error */
+  function complain(error) {
+    patch(problem, explain(error))
+    problem.scrollIntoView({ block: 'nearest' })
   }
 
-  /**
-   * @param {string} action
-   * @param {object} body
-   * @param {(done: Changes) => string} say
-   */
-  async function act(action, body, say) {
-    if (element.ariaBusy) return
+  /** @returns {Promise<boolean>} Whether another diff took the place of the one on the page. */
+  async function load() {
+    const [request, turn] = [++requests, Number(scope.value)]
+    /** @type {Changes | undefined} */
+    const changes = await call('POST', `${childPath(id)}/diff`, { turn }).catch((error) => {
+      patch(problem, explain(error))
+      if (error instanceof Refusal && error.status === 0) standing = '' // The next draw tries again.
+    })
+    if (request !== requests) return false
+    const replaced = changes?.diff !== seen?.changes.diff
+    if (replaced) files.replaceChildren(...diffView(changes?.diff ?? ''))
+    seen = changes && { turn, changes }
+    draw()
+    return replaced && Boolean(changes)
+  }
+
+  /** @type {import('./landing.js').Panel['act']} */
+  async function act(action, body, report) {
+    if (element.ariaBusy) throw new Error('Wait for the last action to finish.')
     element.ariaBusy = 'true'
     patch(problem)
     patch(outcome)
+    /** @type {Content} */
+    let said
     try {
-      /** @type {Changes} */
-      const done = await call('POST', `${childPath(id)}/${action}`, body)
-      patch(outcome, report(say(done), done))
+      said = report(await call('POST', `${childPath(id)}/${action}`, body))
     } finally {
       await acted()
-      if (!element.hidden) await load()
+      if (hasDiff()) await load()
       element.ariaBusy = null
+      outcome.replaceChildren(h('div', {}, said))
+      draw()
     }
+    outcome.scrollIntoView({ block: 'nearest' })
   }
 
-  const count = (/** @type {Changes} */ changes) => plural(changes.changed_files?.length ?? 0, 'file')
-  const apply = () => act('apply', { version: seen?.version }, (done) => `Applied the changes to ${count(done)}.`).catch(complain)
-
-  function confirmDiscard() {
-    dialog({
-      title: 'Discard the worktree?',
-      verb: 'Discard',
-      tone: 'danger',
-      fields: h('p', {}, 'This deletes the child’s checkout, with every change that has not been applied. The conversation can then be read, but not continued.'),
-      action: () => act('discard', {}, () => 'Discarded the worktree.'),
-    })
-  }
+  /** A flow that returned no child's work has only its children's checkouts. */
+  const hasDiff = () => Boolean(subject && settled(subject.child) && subject.holder.work !== 'discarded' && (subject.holder.work || subject.holder.worktree))
 
   function draw() {
-    if (!child) return
-    const { work, check } = child
-    const worktree = Boolean(child.worktree) || work === 'unapplied' // A flow's work is in a checkout of one of its children.
-    const [whole, changed] = [!scope.value, Boolean(seen?.changed_files?.length)]
-    patch(facts, dotted(seen && (changed ? count(seen) : 'none to apply'), work && places[work], check && (check.passed ? 'check passed' : 'check failed')))
-    patch(notes, noteList(seen?.notices?.map((notice) => notice.message) ?? []),
-      child.in && h('p', { class: 'callout' }, 'These are part of ', h('a', { href: href('children', child.in) }, 'another child’s checkout'), ', and are applied there.'))
-    patch(buttons,
-      whole && worktree && button('Discard', confirmDiscard),
-      whole && changed && worktree && button('Apply', apply, 'primary'))
+    if (!subject) return
+    const { child, holder, checkouts } = subject
+    if (!hasDiff()) {
+      seen = undefined
+      files.replaceChildren()
+    }
+    element.hidden = !settled(child) || !(hasDiff() || checkouts > 0 || outcome.textContent)
+    scope.hidden = !hasDiff() || writingTurns === 0 || (writingTurns === 1 && !scope.value && files.hasChildNodes())
+    patch(facts, dotted(seen && (files.hasChildNodes() ? plural(files.childElementCount, 'file') : 'no files'), seen && !seen.turn && place(holder, seen.changes)),
+      child.check && hasDiff() && h('span', { class: `tag ${child.check.passed ? 'done' : 'failed'}` }, child.check.passed ? 'check passed' : 'check failed'))
+    patch(notes, origin(child, holder, checkouts), noteList(seen?.changes.notices?.map((notice) => notice.message) ?? []))
+    // A button that is kept would act on the diff that it was made for.
+    const key = [seen?.turn, seen?.changes.version, child.turn, holder.work, checkouts].join()
+    patch(buttons, h('div', { class: 'actions', 'data-key': key }, landingButtons({ ...subject, seen, act, complain })))
   }
 
   /**
-   * @param {Result} current
+   * @param {Result} child
    * @param {Turn[]} turns
+   * @param {Result[]} descendants
    */
-  function show(current, turns) {
-    child = current
-    element.hidden = !settled(current) || !current.worktree || current.work === 'discarded'
-    const writing = turns.filter((turn) => turn.changed_files?.length)
-    scope.hidden = true
-    patch(scope, h('option', { value: '' }, 'All turns'), writing.map(({ turn }) => h('option', { value: turn, 'data-key': turn }, `Turn ${turn}`)))
-    const now = [current.turn, current.work, element.hidden].join()
+  function show(child, turns, descendants) {
+    const holder = descendants.find((other) => other.id === child.work_of) ?? child
+    const checkouts = child.flow ? descendants.filter((other) => other.worktree).length : 0
+    subject = { child, holder, checkouts }
+    const writing = holder === child ? turns.filter((turn) => turn.changed_files?.length) : []
+    writingTurns = writing.length
+    patch(scope, h('option', { value: '' }, holder.worktree ? 'Not in your files' : 'All turns'),
+      writing.map(({ turn }) => h('option', { value: turn, 'data-key': turn }, `Turn ${turn}`)))
+    const now = [child.turn, settled(child), holder.id, holder.turn, holder.state, holder.work].join()
     if (now !== standing && !element.ariaBusy) {
       patch(outcome)
       patch(problem)
-      if (!element.hidden) load()
+      scope.value = ''
+      if (hasDiff()) load()
     }
     standing = now
     draw()
   }
 
   // Files are edited by hand in other windows.
-  addEventListener('focus', () => element.hidden || element.ariaBusy || load(), { signal })
+  addEventListener('focus', async () => {
+    if (hasDiff() && !element.ariaBusy && await load()) patch(outcome, h('p', { class: 'callout asking' }, 'The files changed while you were away. This is the new diff.'))
+  }, { signal })
   return { element, show }
 }
 
 /**
- * @param {string} summary
- * @param {Changes} done
+ * Says where the work is now.
+ * @param {Result} holder
+ * @param {Changes} changes
  */
-function report(summary, done) {
-  return h('div', { class: 'report' }, stateIcon(done.conflicts?.length ? 'asking' : 'done'), h('div', {},
-    h('p', {}, summary),
-    done.commits?.map((made) => h('p', { class: 'muted' }, h('code', {}, made.id.slice(0, 8)), ` ${made.subject}`)),
-    noteList(done.notices?.map((notice) => notice.message) ?? [])))
+function place({ work, in: host }, { diff }) {
+  if (work === 'applied') return diff ? 'on a branch, not in your files' : 'applied'
+  if (work === 'in_place') return host ? '' : 'made in your files'
+  return work === 'undone' ? 'taken back' : diff && 'not applied'
+}
+
+/**
+ * Says whose checkout holds the work, if not the child's own.
+ * @param {Result} child
+ * @param {Result} holder
+ * @param {number} checkouts
+ */
+function origin(child, holder, checkouts) {
+  const link = (/** @type {string} */ id) => h('a', { href: href('children', id) }, id)
+  const note = (/** @type {Content[]} */ ...content) => h('p', { class: 'muted' }, ...content)
+  if (holder.in) return note('These are part of the checkout of ', link(holder.in), ', and are applied there.')
+  if (holder.work === 'discarded') return undefined
+  if (holder !== child) return note('The flow returned the work of ', link(holder.id), ` (${holder.agent}).`)
+  return checkouts > 0 && !holder.worktree && note(`Its children have ${plural(checkouts, 'checkout')}. Open a child to review its work.`)
 }

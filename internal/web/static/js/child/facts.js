@@ -10,9 +10,11 @@ import { href, permissionTag } from '../lib/widgets.js'
 /**
  * @param {Result} current
  * @param {Result[]} turns
+ * @param {Result[]} descendants
  */
-export function facts(current, turns) {
+export function facts(current, turns, descendants) {
   const usage = sum(turns.map((turn) => turn.usage))
+  const below = sum(descendants.map((child) => child.total_usage ?? child.usage))
   const enforcer = current.enforced_by === 'none' ? 'not enforced' : `enforced by ${current.enforced_by}`
   /** @type {[string, Content][]} */
   const rows = [
@@ -24,7 +26,8 @@ export function facts(current, turns) {
     ['Permission', [permissionTag(current.permission), h('small', {}, enforcer)]],
     [current.worktree || current.work === 'discarded' ? 'Worktree' : 'Folder', h('span', { class: 'path' }, current.work === 'discarded' ? 'Discarded' : tilde(current.cwd))],
     ['Check', current.check && h('code', {}, current.check.command)],
-    ['Tokens', [short(tokens(usage)), h('small', {}, breakdown(usage))]],
+    ['Tokens', !current.flow && [short(tokens(usage)), h('small', {}, breakdown(usage))]],
+    ['Children', descendants.length > 0 && [`${short(tokens(below))} tokens`, h('small', {}, breakdown(below))]],
     ['Take over', current.work !== 'discarded' && current.resume_command && h('code', { class: 'whole' }, current.resume_command)],
   ]
   return h('dl', { class: 'card facts' }, rows.map(([name, value]) => value && h('div', { 'data-key': name }, h('dt', {}, name), h('dd', {}, value))))

@@ -4,7 +4,7 @@ import { childPath, plainText } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
 import { basename, breakdown, capital, dotted, elapsed, moment, plural, settled, short, tokens } from '../lib/format.js'
 import { markdown } from '../lib/markdown.js'
-import { button, noteList, stateIcon, toastError, withCode } from '../lib/widgets.js'
+import { button, fileList, noteList, stateIcon, toastError, withCode } from '../lib/widgets.js'
 import { activityLog } from './activity.js'
 
 /** @import { Check, LogEvent, Turn } from '../lib/types.js' */
@@ -62,10 +62,14 @@ function answer(turn) {
   /** @type {HTMLElement} */
   const rest = h('div', {}, button('This answer is cut. Show all of it.', () => plainText(`/ui${childPath(turn.id)}/turns/${turn.turn}/text`)
     .then((text) => patch(rest, h('pre', { class: 'all said', tabindex: 0 }, text)), toastError), 'link'))
+  const value = turn.output !== undefined && h('pre', {}, JSON.stringify(turn.output, null, 2))
+  // A flow can return a value that has a text of its own.
+  const worded = !value || (turn.flow && typeof Object(turn.output).text === 'string')
   return [
-    turn.output === undefined ? turn.text && markdown(turn.text) : h('pre', {}, JSON.stringify(turn.output, null, 2)),
+    worded ? turn.text && markdown(turn.text) : value,
+    worded && value && h('details', { class: 'fold' }, h('summary', {}, 'The value that it returned'), value),
     turn.text_path && rest,
-    turn.changed_files && h('p', { class: 'changed' }, 'Changed', turn.changed_files.map((file) => h('code', {}, file))),
+    turn.changed_files && fileList(turn.changed_files, 'Changed'),
   ]
 }
 

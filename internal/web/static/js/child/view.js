@@ -2,20 +2,20 @@
 
 import { call, childPath, stream } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
-import { basename, label, settled } from '../lib/format.js'
+import { basename, exact, label, settled } from '../lib/format.js'
 import { keepCurrent, keepRunning, live, onLive, withProgress } from '../lib/live.js'
 import { button, href, stateIcon } from '../lib/widgets.js'
 import { tree } from '../overview/tree.js'
-import { questionList } from '../questions.js'
+import { askers, questionList } from '../questions.js'
 import { openTaskDialog, startTasksIn } from '../task.js'
-import { canResume, openMoveDialog, resume } from './actions.js'
+import { nextSteps, openMoveDialog } from './actions.js'
 import { changesPanel } from './changes.js'
 import { composer } from './composer.js'
 import { facts } from './facts.js'
 import { followEnd } from './follow.js'
 import { turnPanel } from './turn.js'
 
-/** @import { LogEvent, Result, Turn, View } from '../lib/types.js' */
+/** @import { LogEvent, Result, Status, Turn, View } from '../lib/types.js' */
 
 /** @type {View} */
 export async function childView(root, signal, name) {
@@ -25,8 +25,9 @@ export async function childView(root, signal, name) {
   const { id } = turns[0]
   /** @type {Result[]} */
   let descendants = []
+  let moreBelow = false
   const current = () => turns.find((turn) => !settled(turn)) ?? turns[turns.length - 1]
-  const [heading, origin, list, ending] = [h('header', { class: 'heading' }), h('div'), h('div', { class: 'turns' }), h('div', { class: 'ending' })]
+  const [heading, origin, list, ending] = [h('header', { class: 'heading' }), h('div'), h('div', { class: 'turns' }), h('div')]
   const [family, side] = [h('section', { class: 'card project family' }), h('aside', { class: 'stack' })]
   const [questions, changes, compose] = [questionList(id), changesPanel(id, signal, acted), composer(id, () => acted().then(goToEnd))]
   const conversation = h('div', { class: 'stack' }, origin, list, questions.element, ending)
@@ -52,24 +53,27 @@ export async function childView(root, signal, name) {
     const [turn, below] = [current(), withProgress(descendants)]
     for (const each of turns) panel(each.turn).show(each)
     family.hidden = below.length === 0
-    patch(family, h('header', {}, h('h2', {}, turn.flow ? 'The flow’s children' : 'Its children')), tree(below))
-    patch(heading, header(turn, () => openMoveDialog(current(), acted), () => openTaskDialog(current())))
+    patch(family, h('header', {}, h('h2', {}, turn.flow ? 'The flow’s children' : 'Its children'),
+      h('span', { class: 'muted' }, moreBelow ? `the ${exact(below.length)} that were active last` : exact(below.length))), tree(below))
+    patch(heading, header(turn, () => openMoveDialog(current()), () => openTaskDialog(current())))
     patch(origin, turn.forked_from && h('p', { class: 'muted' }, 'Forked from ', h('a', { href: href('children', turn.forked_from) }, turn.forked_from), ', whose conversation it continues.'))
-    patch(ending, nextSteps(turn, () => resume(id).then(acted), () => openMoveDialog(current(), acted)))
-    patch(side, facts(turn, turns))
-    questions.show([turn, ...below].filter((child) => child.state === 'asking'))
+    patch(ending, nextSteps(turn))
+    patch(side, facts(turn, turns, below))
+    questions.show(askers([turn, ...below]))
     compose.show(turn)
-    changes.show(turn, turns)
+    changes.show(turn, turns, below)
   }
 
   let [requests, shown] = [0, 0]
   async function load() {
     const request = ++requests
+    /** @type {[Turn[], Status]} */
     const fresh = await Promise.all([call('GET', `${childPath(id)}/turns`), call('GET', `/ui${childPath(id)}/descendants`)])
     if (request < shown) return
     shown = request
     turns = fresh[0]
-    descendants = fresh[1]
+    descendants = fresh[1].children.sort((a, b) => Date.parse(a.accepted_at ?? '') - Date.parse(b.accepted_at ?? ''))
+    moreBelow = Boolean(fresh[1].cursor)
     draw()
     wake()
   }
@@ -119,27 +123,5 @@ function header(turn, move, fork) {
         turn.parent && [h('a', { href: href('children', turn.parent) }, turn.parent), ' / '], turn.id),
       h('h1', {}, stateIcon(turn.state), h('span', { class: 'clip' }, label(turn)))),
     !turn.flow && h('div', { class: 'actions' }, settled(turn) && turn.work !== 'discarded' && button('Move…', move), button('Fork', fork)),
-  ]
-}
-
-/**
- * Says what a person can do here about a turn that did not end well.
- * @param {Turn} turn
- * @param {() => unknown} carryOn
- * @param {() => unknown} move
- */
-function nextSteps(turn, carryOn, move) {
-  if (turn.work === 'discarded') return h('p', { class: 'callout stopped' }, 'This child’s worktree was discarded, so its conversation cannot be continued.')
-  if (turn.flow) return canResume(turn) && [h('p', { class: 'muted' }, 'Resume goes on from the step that did not finish.'), button('Resume', carryOn, 'primary')]
-  if (turn.state !== 'failed' && !canResume(turn)) return undefined
-  /** @type {Record<string, string>} */
-  const advice = {
-    CHECK_FAILED: 'Tell it below what to fix. The check runs again after each turn.',
-    TIMEOUT: 'Send a message to go on. Move… can give the turn more time.',
-    RATE_LIMITED: 'Resume once the limit lifts, or move to another agent now.',
-  }
-  return [
-    h('p', { class: 'muted' }, advice[turn.error?.code ?? ''] ?? (canResume(turn) ? 'Resume to go on where it was cut off.' : 'Send a message to go on.')),
-    h('div', { class: 'actions' }, canResume(turn) && button('Resume', carryOn, 'primary'), button('Move to another agent…', move)),
   ]
 }

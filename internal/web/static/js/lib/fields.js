@@ -24,6 +24,10 @@ export function input(name, value, attributes) {
   return h('input', { name, value: value?.replaceAll('\n', ' '), spellcheck: 'false', ...attributes })
 }
 
+export function timeoutField() {
+  return field('Timeout', input('timeout', '', { placeholder: 'Such as 45m', pattern: '\\s*(\\d+[hms])+\\s*' }))
+}
+
 /**
  * Makes a list to pick from. A value that is not among the options is added,
  * so that saving the form never changes it in silence.

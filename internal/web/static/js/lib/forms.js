@@ -27,6 +27,14 @@ export function valuesOf(element) {
 }
 
 /**
+ * Returns the values for a request: trimmed, and without the empty ones.
+ * @param {Values} values
+ */
+export function settingsOf(values) {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value.trim() || undefined]))
+}
+
+/**
  * @param {HTMLFormElement} element
  * @param {Values} values
  */

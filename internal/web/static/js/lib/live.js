@@ -62,6 +62,14 @@ export function startWatching() {
 let milestone = 0
 let standing = ''
 
+/** Has every list load again, after a change that may be to a child older than those that are watched. */
+export function refresh() {
+  milestone++
+  announce()
+}
+
+addEventListener('focus', refresh)
+
 /** @param {AbortSignal} signal */
 async function follow(signal) {
   standing = ''

@@ -34,6 +34,7 @@
  * @property {string} [in]
  * @property {string} [forked_from]
  * @property {string} [flow]
+ * @property {string} [work_of]
  * @property {string} [step]
  * @property {string} [question]
  * @property {string} [question_id]
@@ -57,15 +58,15 @@
  * @typedef {{path: string, state: State, running: number, runs: number, last_active?: string, usage: Usage}} Project
  * @typedef {{project: string, agent: string, role: string, runs: number, usage: Usage}} UsageRow
  * @typedef {{children: Result[], projects: Project[], usage?: UsageRow[], cursor?: string}} Status
- * @typedef {{path: string, status: string, added: number, deleted: number, binary?: boolean}} FileStat
+ * @typedef {{name: string, description: string, usage?: string}} Flow
  */
 
 /**
  * @typedef {object} Changes
  * @property {string[] | null} changed_files
  * @property {string} [diff]
- * @property {FileStat[]} [stats]
  * @property {string} [version]
+ * @property {string} [folder]
  * @property {string} [branch]
  * @property {{id: string, subject: string}[]} [commits]
  * @property {string[]} [conflicts]

@@ -53,6 +53,15 @@ export function noteList(notes) {
 }
 
 /**
+ * @param {string[]} names
+ * @param {string} [title]
+ */
+export function fileList(names, title) {
+  const most = 30
+  return h('span', { class: 'changed' }, title, names.slice(0, most).map((name) => h('code', {}, name)), names.length > most && `and ${names.length - most} more`)
+}
+
+/**
  * @param {string} title
  * @param {() => unknown} onclick
  * @param {string} [tone]

@@ -1,10 +1,10 @@
 // What waits for the user: questions, then failures, turns to resume, and work to review.
 
-import { canResume, resume } from '../child/actions.js'
+import { canResume, resumeButton } from '../child/actions.js'
 import { call } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
-import { basename, dotted, label, moment } from '../lib/format.js'
-import { keepCurrent, pageSize } from '../lib/live.js'
+import { basename, dotted, label, moment, settled } from '../lib/format.js'
+import { keepCurrent, live, pageSize } from '../lib/live.js'
 import { button, href, stateIcon, withCode } from '../lib/widgets.js'
 
 /** @import { Result, Status } from '../lib/types.js' */
@@ -32,7 +32,9 @@ export function needsList(questions, project, signal, changed) {
 
   const waiting = () => {
     const seen = new Set(dismissed())
-    return found.filter((child) => child.work === 'unapplied' || !seen.has(turnName(child)))
+    // Work below a parent that is still at it is that parent's to land.
+    const working = new Set(live.status?.children.filter((child) => !settled(child)).map((child) => child.id))
+    return found.filter((child) => (child.work === 'unapplied' ? !working.has(child.parent ?? '') : !seen.has(turnName(child))))
   }
 
   function draw() {
@@ -82,13 +84,13 @@ export function needsList(questions, project, signal, changed) {
 function row(child, dismiss) {
   const page = href('children', child.id)
   const unapplied = child.work === 'unapplied'
-  const why = child.state === 'failed' ? child.error?.message.split('\n')[0] : 'Changes to review'
+  const why = child.state === 'failed' ? child.error?.message.split('\n')[0] : dotted('Changes to review', child.check?.passed && 'check passed', child.parent && `by ${child.agent}, for ${child.parent}`)
   return h('li', { class: child.state, 'data-key': turnName(child) },
     stateIcon(child.state),
     h('a', { href: page },
       h('span', { class: 'title clip' }, label(child)),
       h('span', { class: 'muted clip' }, withCode(dotted(basename(child.project ?? child.cwd), child.ended_at && moment(child.ended_at), why)))),
     h('div', { class: 'actions' },
-      canResume(child) && button('Resume', () => resume(child.id)),
+      canResume(child) && resumeButton(child),
       unapplied ? h('a', { class: 'button', href: page }, 'Review') : button('Dismiss', dismiss)))
 }

@@ -4,7 +4,7 @@ import { h, patch } from '../lib/dom.js'
 import { basename, breakdown, cost, dotted, exact, short, sum, tilde, tokens } from '../lib/format.js'
 import { live, onLive } from '../lib/live.js'
 import { button, empty, explain, withCode } from '../lib/widgets.js'
-import { questionList } from '../questions.js'
+import { askers, questionList } from '../questions.js'
 import { openTaskDialog, startTasksIn } from '../task.js'
 import { spending, tokenChart } from './chart.js'
 import { needsList } from './needs.js'
@@ -33,7 +33,7 @@ export function overview(root, signal, project) {
     if (!live.status) return
     const [status, found] = [within(live.status, project), search.results()]
     // A question holds up its child, so those of other projects show too.
-    questions.show(live.status.children.filter((child) => child.state === 'asking'))
+    questions.show(askers(live.status.children))
     needs.element.classList.toggle('searching', found.narrowed)
     patch(figures, totals(status, needs.counts()))
     patch(trees, listing(found, status))
@@ -85,12 +85,13 @@ function title(project) {
 function totals(status, { failed, unapplied, partial }) {
   const count = (/** @type {string} */ state) => status.children.filter((child) => child.state === state).length
   const some = (/** @type {number} */ number, /** @type {string} */ what) => number > 0 && `${exact(number)} ${what}`
+  const asking = askers(status.children).length
   const usage = sum(spending(status).map((row) => row.usage))
   const runs = status.projects.reduce((total, project) => total + project.runs + project.running, 0)
   return [
     figure('Running', exact(count('running')), dotted(some(count('queued'), 'queued'))),
-    figure('Needs you', exact(count('asking') + failed + unapplied) + (partial ? '+' : ''),
-      dotted(some(count('asking'), 'asking'), some(failed, 'failed'), some(unapplied, 'to review'))),
+    figure('Needs you', exact(asking + failed + unapplied) + (partial ? '+' : ''),
+      dotted(some(asking, 'asking'), some(failed, 'failed'), some(unapplied, 'to review'))),
     figure('Runs', exact(runs), ''),
     figure('Tokens', short(tokens(usage)), usage.cost_usd ? cost(usage.cost_usd) : '', breakdown(usage)),
   ]
