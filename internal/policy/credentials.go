@@ -14,10 +14,14 @@ import (
 var (
 	// credentialWords count as whole words of a name. credentialEndings also count
 	// as the end of a word, as in PGPASSWORD.
-	credentialWords   = []string{"KEY", "PASS", "PWD", "PAT"}
+	credentialWords   = []string{"KEY", "KEYS", "PASS", "PWD", "PAT"}
 	credentialEndings = []string{
-		"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "SSHPASS",
+		"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "SSHPASS",
 	}
+	// lastWords count only at the end of a name, as in NPM_AUTH but not AUTH_MODE.
+	lastWords = []string{"AUTH", "AUTHORIZATION", "COOKIE", "JWT", "WEBHOOK"}
+	// otherNames are those of password managers' open sessions, and of addresses that are secrets.
+	otherNames = []string{"BW_SESSION", "OP_SESSION_*", "*WEBHOOK_URL"}
 	// plainKeys are the words after which KEY is no secret, as in SORT_KEY and git's GIT_CONFIG_KEY_0.
 	plainKeys = []string{"SORT", "PRIMARY", "FOREIGN", "PARTITION", "RANGE", "ROUTING", "CACHE", "PUBLIC", "PUBLISHABLE", "CONFIG", "IDEMPOTENCY", "PROJECT"}
 	// descriptions end the name of a setting about a credential, as in TOKEN_URL.
@@ -28,19 +32,23 @@ var (
 // IsCredential reports whether a variable holds a credential or names a file of
 // one. This one rule decides what is withheld from a child and what is redacted.
 func IsCredential(name, value string) bool {
-	return namesCredential(name, value) || len(urlPasswords(value)) > 0
+	return namesCredential(name, value) || len(urlPasswords(value))+len(fieldPasswords(value)) > 0
 }
 
 func namesCredential(name, value string) bool {
 	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if value == "" || name == "PWD" || slices.Contains(switches, strings.ToLower(value)) ||
-		len(words) == 0 || slices.Contains(descriptions, words[len(words)-1]) {
+	switch {
+	case value == "" || name == "PWD" || len(words) == 0 || slices.Contains(switches, strings.ToLower(value)):
+		return false
+	case MatchesAny(name, otherNames) || slices.Contains(lastWords, words[len(words)-1]):
+		return true
+	case slices.Contains(descriptions, words[len(words)-1]):
 		return false
 	}
 	for i, word := range words {
 		word = strings.TrimRightFunc(word, unicode.IsDigit)
 		switch {
-		case word == "KEY" && i > 0 && slices.Contains(plainKeys, words[i-1]):
+		case strings.TrimSuffix(word, "S") == "KEY" && i > 0 && slices.Contains(plainKeys, words[i-1]):
 		case i < len(words)-1 && strings.TrimFunc(value, unicode.IsDigit) == "": // a limit, such as TOKEN_BUDGET
 		case slices.Contains(credentialWords, word),
 			slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }):
@@ -57,6 +65,20 @@ func urlPasswords(text string) (found []string) {
 	if strings.Contains(text, "@") {
 		for _, match := range urlPassword().FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1:]...)
+		}
+	}
+	return found
+}
+
+var fieldPassword = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:^|[;?&,\s])(?:password|pwd|accountkey|sharedaccesskey|authorization|(?:access_)?token|api[-_]?key)=([^;&,]+)`)
+})
+
+// fieldPasswords returns the passwords in a connection string, a URL's query or a list of headers.
+func fieldPasswords(text string) (found []string) {
+	if strings.Contains(text, "=") {
+		for _, match := range fieldPassword().FindAllStringSubmatch(text, -1) {
+			found = append(found, match[1])
 		}
 	}
 	return found

@@ -18,7 +18,7 @@ const (
 type Secrets []string
 
 // FindSecrets collects the values of the named keys and of every other
-// credential, and the passwords in URLs.
+// credential, and the passwords in URLs and connection strings.
 func FindSecrets(env, keys []string) Secrets {
 	var secrets Secrets
 	for _, pair := range env {
@@ -27,6 +27,7 @@ func FindSecrets(env, keys []string) Secrets {
 			len(value) >= minSecret && namesCredential(name, value) && !isRealPath(value) {
 			secrets = append(secrets, value)
 		}
+		secrets = append(secrets, SecretsOf(fieldPasswords(value)...)...)
 		for part := range slices.Chunk(urlPasswords(value), 2) {
 			// With its user name and "@", even a short password is no ordinary text.
 			if secrets = append(secrets, part[0]+"@"); len(part[1]) >= minSecret {
