@@ -1,7 +1,9 @@
 package config
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"legate/internal/api"
@@ -15,6 +17,11 @@ func (c *Config) Reach() api.Reach {
 func (c *checker) reach(config *Config) {
 	c.pathList(config.Hidden, "hidden")
 	c.pathList(config.Readable, "readable")
+	for key, paths := range map[string][]string{"hidden": config.Hidden, "readable": config.Readable} {
+		if i := slices.IndexFunc(paths, func(path string) bool { return strings.ContainsAny(path, "*?") }); i >= 0 {
+			c.fail(fmt.Sprintf("%q would match nothing, since patterns are not expanded: name each file, or their folder", paths[i]), key)
+		}
+	}
 	for _, name := range config.PassEnv {
 		// The entry stays out of the message, since it may be the secret itself.
 		if strings.ContainsFunc(strings.ReplaceAll(name, "*", ""), notInVariableName) {

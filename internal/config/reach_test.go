@@ -25,6 +25,7 @@ func TestTheSandboxsKeys(t *testing.T) {
 		"allow: [dockr]":                "docker",
 		"network: [https://github.com]": "is no host",
 		"pass_env: [A=hunter2]":         "names of variables",
+		"hidden: [~/*.pem]":             "patterns are not expanded",
 		"hidden: [secrets]":             "absolute path",
 	} {
 		if _, err := config.Load(write(t, text), ""); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
