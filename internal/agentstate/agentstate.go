@@ -74,6 +74,8 @@ func (s State) Rules(conversation string) sandbox.Agent {
 		if runtime.GOOS == "darwin" { // a renewed login is saved there
 			rules.Writable = append(rules.Writable, s.expand("~/Library/Keychains/")...)
 		}
+	} else {
+		rules.Undivided = len(rules.Writable) > 0
 	}
 	rules.Writable = append(rules.Writable, s.Declared...)
 	for _, own := range s.Declared {

@@ -98,6 +98,12 @@ func (s State) bringIn(layout product.Layout, folder string, from Origin) error 
 	return nil
 }
 
+// Begun reports whether the child's own folders hold a transcript of the conversation.
+func (s State) Begun(conversation string) bool {
+	layout, _ := s.layout()
+	return len(transcripts(os.DirFS(s.private()), layout, conversation)) > 0
+}
+
 // Publish makes the child's conversation, and nothing else of its folders, appear in the user's.
 func (s State) Publish(conversation string) error {
 	private, err := os.OpenRoot(s.private())

@@ -125,7 +125,7 @@ func (t *turn) job() Job {
 }
 
 func (e *Engine) newJob(c *store.Child, m Message, turn int) Job {
-	job := Job{Child: *c, Message: m, Turn: turn, GitStore: e.landing.StoreOf(c.Dir), Mentioned: e.mentioned(c, m.Input.Text)}
+	job := Job{Child: *c, Message: m, Turn: turn, GitStore: e.landing.StoreOf(c.Dir), Shelf: e.landing.Shelf, Mentioned: e.mentioned(c, m.Input.Text)}
 	if c.Fork != nil && len(c.Bindings) == 1 && turn == 1 {
 		// A source that has moved on since would bring turns that were not asked for.
 		if source, err := e.store.Child(c.Fork.Source); c.Fork.Source == api.ForkParent || err == nil && source.Turns == c.Fork.Turns {

@@ -40,6 +40,9 @@ func (o *observer) Emit(event api.Event) {
 		return
 	case api.EventText, api.EventThought, api.EventToolCall:
 		o.noteProgress(event.Kind == api.EventToolCall)
+		if o.watch != nil && event.Kind == api.EventToolCall {
+			o.watch.Looks(event.Text)
+		}
 	case api.EventToolResult:
 		if o.watch != nil {
 			o.watch.Read(event.Text)

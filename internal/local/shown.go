@@ -9,17 +9,21 @@ import (
 	"legate/internal/api"
 	"legate/internal/engine"
 	"legate/internal/files"
+	"legate/internal/sandbox"
 )
 
 // shown lists what a child may read of legate's state: the folders of its tree
 // and of the children that it forks or was told of, and the checkout that it works in.
 func (r *Runner) shown(job *engine.Job) []string {
-	ids := slices.Concat([]string{job.ID}, job.Lineage, r.mentionedEarlier(job.ID), job.Mentioned)
+	others := slices.Concat(job.Lineage, r.mentionedEarlier(job.ID), job.Mentioned)
 	if fork := job.Child.Fork; fork != nil && fork.Source != api.ForkParent {
-		ids = append(ids, fork.Source)
+		others = append(others, fork.Source)
 	}
 	var folders []string
-	for _, id := range ids {
+	if job.Shelf != nil && job.Permission != api.Full && (job.Delegate || len(others) > 0) {
+		folders = r.shelves(job)
+	}
+	for _, id := range append(others, job.ID) {
 		folders = append(folders, r.paths.Work(id), r.paths.Records(id))
 	}
 	for _, skill := range job.Skills {
@@ -32,6 +36,18 @@ func (r *Runner) shown(job *engine.Job) []string {
 	}
 	if job.GitStore != "" {
 		folders = append(folders, job.GitStore)
+	}
+	return folders
+}
+
+// shelves lists the folders without which git fails in the worktrees of the child's
+// project and of its own children. They hold nothing that is hidden from it.
+func (r *Runner) shelves(job *engine.Job) (folders []string) {
+	request := sandbox.Request{Dir: job.Dir, Reach: job.Reach, Paths: r.paths, Env: job.Env}
+	request.Hidden = slices.Concat(request.Hidden, job.Config.Hidden)
+	hidden := sandbox.HiddenPaths(request)
+	for _, root := range slices.Compact([]string{job.Project, files.RepoRoot(job.Dir)}) {
+		folders = append(folders, job.Shelf(root, hidden)+string(filepath.Separator))
 	}
 	return folders
 }

@@ -2,7 +2,10 @@ package local
 
 import (
 	"strings"
+	"sync"
+	"time"
 
+	"legate/internal/agentstate"
 	"legate/internal/api"
 	"legate/internal/sandbox"
 )
@@ -40,13 +43,15 @@ func (r *run) sandboxOutdated() bool {
 // the caller what the sandbox has to say, and the user the conversation.
 func (r *run) watchSandbox() (watch *sandbox.Turn, end func(answer string, failure *api.Error)) {
 	s := r.session
-	if process := s.sandboxed(); process != nil {
-		watch = process.BeginTurn(s.withheld)
+	process := s.sandboxed()
+	if process == nil {
+		return nil, func(string, *api.Error) {}
 	}
+	watch = process.BeginTurn(s.withheld)
+	watch.Looks(r.job.Input.Text)
+	stopPublishing := r.publishSoon(s.state)
 	return watch, func(answer string, failure *api.Error) {
-		if watch == nil {
-			return
-		}
+		stopPublishing()
 		if failure != nil {
 			watch.Read(failure.Message)
 			r.Notify(s.withheldNotices(failure)...)
@@ -55,6 +60,36 @@ func (r *run) watchSandbox() (watch *sandbox.Turn, end func(answer string, failu
 		if err := s.state.Publish(r.Binding().Conversation); err != nil {
 			r.Notify(api.Noticef(api.NoticeAgent, "the conversation is kept, but %s's own resume command will not find it: %v", s.agent.Name, err))
 		}
+	}
+}
+
+// publishInterval is how often a running turn looks for the transcript, which an agent begins in its own time.
+const publishInterval = 500 * time.Millisecond
+
+// publishSoon publishes a new conversation as soon as it is on disk, so that the
+// agent's own command finds it even if the daemon dies during its first turn.
+func (r *run) publishSoon(state agentstate.State) (stop func()) {
+	if r.Binding().Completed {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	var looking sync.WaitGroup
+	looking.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(publishInterval):
+			}
+			if conversation := r.Binding().Conversation; state.Begun(conversation) {
+				_ = state.Publish(conversation) // the turn's end tries again, and reports
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		looking.Wait()
 	}
 }
 

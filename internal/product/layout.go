@@ -83,7 +83,7 @@ func (p Product) Layout() (Layout, bool) {
 	case "codex":
 		return Layout{
 			Folder: p.Home, Login: []string{"auth.json*", "*.lock", "thread-writer-locks", "installation_id"},
-			Private:     []string{"sessions", "tmp", ".tmp", "shell_snapshots", "log"},
+			Private:     []string{"sessions", "archived_sessions", "tmp", ".tmp", "shell_snapshots", "log"},
 			Guarded:     []string{"AGENTS.override.md", ".env", "skills/", "prompts/"},
 			Managed:     []string{"plugins/", "memories/"},
 			Transcripts: []string{"sessions/*/*/*/rollout-*-{id}.jsonl*"}, Filing: ByDate, Source: "payload.forked_from_id",

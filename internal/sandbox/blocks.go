@@ -12,6 +12,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/files"
 	"legate/internal/proc"
+	"legate/internal/product"
 )
 
 const (
@@ -41,13 +42,18 @@ var serviceErrors = []struct {
 var (
 	readOnlySigns = []string{"read-only file system", "erofs"}
 	deniedSigns   = append([]string{"permission denied", "eacces", "operation not permitted", "eperm"}, readOnlySigns...)
-	missingSigns  = []string{"no such file", "enoent", "does not exist", "connection refused"}
+	missingSigns  = []string{"no such file", "enoent", "does not exist", "connection refused", "no server running"}
 	unsetSigns    = []string{"not set", "unset", "missing", "required", "unbound", "undefined", "not found", "keyerror", "must be set"}
 )
 
 var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s'"‘(=\x60]|unix://)(/[\w.@+/-]*[\w/])`) })
 
 var siblingPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s'"‘](\.\./[\w.@+/-]*\w)`) })
+
+// checkoutError matches git's failure to write a file, which it names from the repository's root.
+var checkoutError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`unable to (?:unlink old|unlink|create file) '?([^:']+)`)
+})
 
 func pathsIn(text string) []string {
 	var paths []string
@@ -97,6 +103,9 @@ func (t *Turn) explain(line string) (what, remedy string) {
 	}
 	if strings.Contains(lower, "could not write config file") || strings.Contains(lower, "could not lock config file .git") {
 		return c.explainWrite(filepath.Join(c.request.GitFolder, "config"), false)
+	}
+	if match := checkoutError().FindStringSubmatch(line); match != nil && says(deniedSigns) && c.partial() {
+		return "update " + match[1] + ", so a git command changed only the child's own folder: see `git status`", c.wholeCheckoutRemedy()
 	}
 	if denied := says(deniedSigns); denied || says(missingSigns) {
 		failed := failure{denied: denied, readOnly: says(readOnlySigns), folder: says([]string{"mkdir", "create directory"})}
@@ -152,6 +161,8 @@ func (c *Confined) explainPath(path string, failed failure) (what, remedy string
 		return "", "" // it is missing outside too
 	case l.hides(path) && !failed.readOnly && files.Inside(path, resolveAll(r.Hidden)...):
 		return "read " + path, "take it off `hidden` in config.yaml"
+	case l.hides(path) && !failed.readOnly && serviceOf(r, path) != "":
+		return "read " + path, allowRemedy(serviceOf(r, path))
 	case l.hides(path) && !failed.readOnly,
 		!failed.denied && err == nil && l.SystemTemp == replacedTemp && l.inPrivateTemp(path):
 		return "read " + path, "add " + path + " to `readable` in config.yaml"
@@ -159,6 +170,16 @@ func (c *Confined) explainPath(path string, failed failure) (what, remedy string
 		return c.explainWrite(path, failed.folder)
 	}
 	return "", ""
+}
+
+// serviceOf returns the service that keeps a hidden path, unless it is allowed already. Allowing it shows less than `readable` would.
+func serviceOf(r Request, path string) string {
+	for name, folder := range map[string]product.Path{api.ServiceSSHAgent: "~/.ssh", api.ServiceGPG: gnupgHome, api.ServiceGitHub: ghConfig, api.ServiceDocker: dockerHome} {
+		if !slices.Contains(r.Allow, name) && files.Inside(path, resolveAll(r.expand([]product.Path{folder}))...) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (c *Confined) explainWrite(path string, isFolder bool) (what, remedy string) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"legate/internal/files"
 	"legate/internal/proc"
+	"legate/internal/sandbox/helper"
 )
 
 // bubblewrapBase makes everything read-only. The PID namespace hides other
@@ -65,12 +65,8 @@ func wrapBubblewrap(command proc.Command, l layout) (proc.Command, error) {
 	if err != nil {
 		return proc.Command{}, err
 	}
-	inner := order{Argv: command.Argv, Env: command.Env, Landlock: socketRules(l), Network: l.Network}
-	if inner.Landlock != nil || inner.Network != nil {
-		if command.Env, err = inner.variables(); err != nil {
-			return proc.Command{}, err
-		}
-		command.Argv = []string{files.Resolve(proc.Self()), helperArgument}
+	if rules := socketRules(l); rules != nil || l.Network != nil {
+		command = innerHelperCommand(helper.Order{Argv: command.Argv, Env: command.Env, Landlock: rules}, command.Dir, l.Network)
 	}
 	options := append(bubblewrapBase(), mountOptions(l)...)
 	if l.Network != nil {

@@ -1,80 +1,14 @@
 package sandbox
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"legate/internal/api"
 	"legate/internal/files"
-	"legate/internal/proc"
 )
-
-// gitTimeout bounds what a turn's end asks of git.
-const gitTimeout = 30 * time.Second
-
-// git runs in the child's own sandbox, at the root of its repository, and returns the trimmed output.
-func (c *Confined) git(input string, args ...string) (string, error) {
-	return c.gitWith(nil, input, args...)
-}
-
-func (c *Confined) gitWith(variables []string, input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
-	defer cancel()
-	r := c.request
-	r.Agent = Agent{}
-	env := []string{"PATH=" + r.getenv("PATH"), "HOME=" + r.home(), "XDG_CONFIG_HOME=" + r.getenv("XDG_CONFIG_HOME"), "GIT_LITERAL_PATHSPECS=1"}
-	if global := r.getenv("GIT_CONFIG_GLOBAL"); global != "" {
-		env = append(env, "GIT_CONFIG_GLOBAL="+global)
-	}
-	command := proc.Command{Argv: append([]string{"git", "-c", "core.hooksPath=" + os.DevNull}, args...), Dir: files.RepoRoot(r.Dir), Env: append(env, variables...)}
-	output, err := proc.Output(ctx, Policy{r}.Start, command, []byte(input))
-	return strings.TrimSpace(string(output)), err
-}
-
-// commitStamp changes with each commit in the child's repository.
-func (c *Confined) commitStamp() string {
-	if c.request.Permission != api.Workspace || c.request.GitFolder == "" {
-		return ""
-	}
-	return stamp(filepath.Join(ownGitFolder(c.request.Dir), "COMMIT_EDITMSG"))
-}
-
-// ownGitFolder returns the one that holds the HEAD of dir's checkout.
-func ownGitFolder(dir string) string {
-	dotGit := filepath.Join(files.RepoRoot(dir), ".git")
-	if target := readPointer(dotGit, "gitdir:"); target != "" {
-		return target
-	}
-	return dotGit
-}
-
-// unsignedNotices says so if the child has committed in a repository that signs.
-func (t *Turn) unsignedNotices() []api.Notice {
-	c := t.process
-	if signs(c.request) || t.commitStamp == c.commitStamp() {
-		return nil
-	}
-	// The sandbox's own setting comes last, so it is left out by its scope.
-	listed, _ := c.git("", "config", "--show-scope", "--get-regexp", `^(commit\.gpgsign|gpg\.format)$`)
-	signing, service := false, api.ServiceGPG
-	for line := range strings.Lines(strings.ToLower(listed)) {
-		switch fields := append(strings.Fields(line), "true"); {
-		case len(fields) < 3 || fields[0] == "command":
-		case fields[1] == "commit.gpgsign":
-			signing = fields[2] == "true" || fields[2] == "yes" || fields[2] == "on" || fields[2] == "1"
-		case fields[2] == "ssh":
-			service = api.ServiceSSHAgent
-		}
-	}
-	if !signing {
-		return nil
-	}
-	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child's commits are not signed, since the sandbox hides your keys. To have a new child sign, %s", allowRemedy(service))}
-}
 
 // head is where a checkout stood: its commit, and its branch or else "HEAD".
 type head struct{ commit, branch string }
@@ -85,7 +19,25 @@ func (c *Confined) partial() bool {
 	return r.Permission == api.Workspace && r.GitFolder != "" && c.Writes(r.GitFolder) && !c.Writes(files.RepoRoot(r.Dir))
 }
 
+func (c *Confined) wholeCheckoutRemedy() string {
+	return "use --writable " + files.RepoRoot(c.request.Dir)
+}
+
+// looseRef returns the commit of a ref that has a file of its own, or "".
+func (c *Confined) looseRef(name string) string {
+	id := strings.TrimSpace(readSmall(filepath.Join(c.request.GitFolder, name)))
+	if strings.Trim(id, "0123456789abcdef") != "" {
+		return ""
+	}
+	return id
+}
+
+// head asks git only if the files do not say, since that takes a sandbox.
 func (c *Confined) head() (h head) {
+	h.branch, _ = strings.CutPrefix(strings.TrimSpace(readSmall(filepath.Join(ownGitFolder(c.request.Dir), "HEAD"))), "ref: refs/heads/")
+	if h.commit = c.looseRef("refs/heads/" + h.branch); h.commit != "" {
+		return h
+	}
 	output, _ := c.git("", "rev-parse", "HEAD", "--abbrev-ref", "HEAD") // empty before the first commit
 	h.commit, h.branch, _ = strings.Cut(output, "\n")
 	return h
@@ -107,13 +59,39 @@ func (t *Turn) mendCheckout() []api.Notice {
 	if len(stale) == 0 {
 		return nil
 	}
-	remedy := "To let a new child do that, use --writable " + root
+	remedy := "To let a new child do that, " + c.wholeCheckoutRemedy()
 	if now.branch != before.branch && t.switchBack(stale) {
 		return []api.Notice{api.Noticef(api.NoticeBlocked, "the child switched to %s but could not write %s, so the checkout was put back on %s. Any commits that it made are at %.12s. %s",
 			now.branch, some(stale), before.branch, now.commit, remedy)}
 	}
 	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child moved HEAD from %.12s to %.12s but could not write %s. To bring those up to date, run `git diff --binary %.12[1]s %.12[2]s -- . ':!%[4]s' | git apply` in %[5]s. %[6]s",
 		before.commit, now.commit, some(stale), strings.ReplaceAll(strings.TrimPrefix(c.request.Dir, asFolder(root)), "'", `'\''`), root, remedy)}
+}
+
+// mendStash looks for a stash that took the changes out of the child's folder and
+// left those outside, after which `git stash pop` refuses. It puts them back.
+func (t *Turn) mendStash() []api.Notice {
+	c := t.process
+	stash := c.looseRef("refs/stash")
+	if t.head.branch == "" || stash == "" || stash == t.stash {
+		return nil
+	}
+	stale := c.unwritten(stash, stash+"^")
+	if len(stale) == 0 {
+		return nil
+	}
+	patch := filepath.Join(c.request.Work, "stash.patch")
+	defer func() { _ = os.Remove(patch) }()
+	_, err := c.git("", "diff-tree", "--patch", "--binary", "--output="+patch, stash+"^", stash, "--", c.request.Dir)
+	if err == nil && readSmall(patch) != "" {
+		_, err = c.git("", "apply", "--whitespace=nowarn", patch)
+	}
+	outcome := "so what it took out of the child's folder was put back"
+	if err != nil {
+		outcome = "so it emptied only the child's folder, which has changed since"
+	}
+	return []api.Notice{api.Noticef(api.NoticeBlocked, "the child's `git stash` could not write %s, %s. The stash %.12s has it all. To let a new child stash, %s",
+		some(stale), outcome, stash, c.wholeCheckoutRemedy())}
 }
 
 // unwritten lists the files that differ between two commits, that the child cannot

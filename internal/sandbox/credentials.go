@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -27,12 +28,13 @@ var credentialPaths = []product.Path{
 	"~/.ssh", "~/.gnupg", gnupgHome, "~/.netrc", "${NETRC}", "~/.authinfo", "${PASSWORD_STORE_DIR:-~/.password-store}", "~/.pki",
 	xdgData + "/keyrings", xdgData + "/kwalletd", "~/.1password", "~/.op", xdgConfig + "/op", xdgConfig + "/1Password", xdgConfig + "/Bitwarden CLI",
 	xdgConfig + "/sops/age", "~/.vault-token", "~/.credentials", "~/.secrets", "~/.keys", "~/.Xauthority",
+	product.Path(fmt.Sprint("/tmp/krb5cc_", os.Getuid())),
 	// Git and its hosts.
 	"~/.git-credentials", xdgConfig + "/git/credentials", "~/.gcm", ghConfig, xdgConfig + "/gh", xdgConfig + "/glab-cli", xdgConfig + "/hub", xdgConfig + "/github-copilot",
 	// Clouds, containers and databases.
 	"~/.aws", "${AWS_SHARED_CREDENTIALS_FILE}", "~/.azure", "${AZURE_CONFIG_DIR}", "~/.config/gcloud", "${CLOUDSDK_CONFIG}", "~/.gcloud", "~/.boto", "~/.s3cfg",
 	"~/.oci", "~/.kube", "${KUBECONFIG}", "~/.docker", dockerHome, xdgConfig + "/containers/auth.json", xdgConfig + "/helm/registry",
-	"~/.terraform.d/credentials.tfrc.json", "~/.pulumi/credentials.json", "~/.fly/config.yml", "~/.databrickscfg", xdgConfig + "/doctl", xdgConfig + "/rclone",
+	"~/.terraformrc", "~/.terraform.d/credentials.tfrc.json", "~/.pulumi/credentials.json", "~/.fly/config.yml", "~/.databrickscfg", xdgConfig + "/doctl", xdgConfig + "/rclone",
 	xdgConfig + "/.wrangler", xdgConfig + "/netlify", xdgData + "/com.vercel.cli", "~/.cache/huggingface/token", "~/.pgpass", "~/.my.cnf",
 	// Files that only publish packages.
 	"~/.pypirc", "~/.gem/credentials",

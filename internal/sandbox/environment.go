@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -21,6 +22,11 @@ func environment(r Request, l layout, env []string) []string {
 		set(name, l.Temp)
 	}
 	set("TMPPREFIX", filepath.Join(l.Temp, "zsh")) // for its here-documents
+	// The user's runtime folder is hidden, and is of use only if an allowed socket lies there.
+	if folder := proc.Getenv(env, "XDG_RUNTIME_DIR"); folder != "" && l.hides(files.Resolve(folder)) &&
+		!slices.ContainsFunc(l.Sockets, func(socket string) bool { return files.Inside(socket, files.Resolve(folder)) }) {
+		set("XDG_RUNTIME_DIR", l.Temp)
+	}
 
 	var java []string
 	if l.SystemTemp == sharedTemp {
@@ -52,11 +58,6 @@ func environment(r Request, l layout, env []string) []string {
 		env = withGitConfig(env, "commit.gpgsign=false", "tag.gpgsign=false")
 	}
 	return env
-}
-
-// signs reports whether the child can reach a signing key.
-func signs(r Request) bool {
-	return slices.Contains(r.Allow, api.ServiceGPG) || slices.Contains(r.Allow, api.ServiceSSHAgent)
 }
 
 // withoutServices drops the variables of the services that are not allowed,

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"slices"
 	"strings"
 
 	"legate/internal/api"
@@ -15,9 +16,10 @@ type gap struct {
 }
 
 var (
-	abstractGap = gap{"can reach abstract sockets, such as X11's", "Linux 6.12 stops that"}
-	socketsGap  = gap{"can reach outside sockets, such as tmux's, Docker's and D-Bus's", "bubblewrap or Landlock ABI 9 stops that"}
-	tempGap     = gap{"cannot write /tmp, only TMPDIR", "bubblewrap gives it a /tmp of its own"}
+	abstractGap    = gap{"can reach abstract sockets, such as X11's", "Linux 6.12 stops that"}
+	socketsGap     = gap{"can reach outside sockets, such as tmux's, Docker's and D-Bus's", "bubblewrap or Landlock ABI 9 stops that"}
+	lateSocketsGap = gap{"can reach an outside socket that is made after its start, outside /tmp and the hidden folders", "Landlock ABI 9 stops that"}
+	tempGap        = gap{"cannot write /tmp, only TMPDIR", "bubblewrap gives it a /tmp of its own"}
 )
 
 func (g gap) String() string { return "a child " + g.what + " (" + g.fix + ")" }
@@ -25,7 +27,7 @@ func (g gap) String() string { return "a child " + g.what + " (" + g.fix + ")" }
 func bubblewrapGaps() []gap {
 	var gaps []gap
 	if landlockVersion() < landlockSockets {
-		gaps = append(gaps, gap{"can reach an outside socket that is made after its start, outside /tmp and the hidden folders", "Landlock ABI 9 stops that"})
+		gaps = append(gaps, lateSocketsGap)
 	}
 	if landlockVersion() < landlockScopes {
 		gaps = append(gaps, abstractGap)
@@ -70,6 +72,13 @@ func (p Policy) Gaps() []api.Notice {
 	var gaps []string
 	for _, g := range m.gaps() {
 		gaps = append(gaps, g.what)
+	}
+	r := p.request
+	if r.Mechanism == api.ByBubblewrap && slices.Contains(r.Allow, api.ServiceNesting) && landlockVersion() >= landlockSockets {
+		gaps = append(gaps, lateSocketsGap.what+", since nesting is allowed")
+	}
+	if r.Mechanism != api.ByLandlock && r.Agent.Undivided {
+		gaps = append(gaps, "can change its agent's other conversations, which legate cannot tell from its own")
 	}
 	if len(gaps) == 0 {
 		return nil

@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"legate/internal/api"
-	"legate/internal/files"
 )
 
 // maxKept bounds a file that is copied out of a private /tmp.
@@ -23,12 +22,7 @@ const maxKept = 256 << 20
 // since the caller cannot see them and they end with the process.
 func (c *Confined) keepTempFiles(texts []string) []api.Notice {
 	l := &c.layout
-	var named []string
-	for _, path := range sortedSet(pathsIn(strings.Join(texts, "\n"))) {
-		if l.inPrivateTemp(path) && path != systemTemp && !files.Inside(path, filepath.Dir(l.Temp)) {
-			named = append(named, path)
-		}
-	}
+	named := l.privateTempPaths(strings.Join(texts, "\n"))
 	if len(named) == 0 {
 		return nil
 	}

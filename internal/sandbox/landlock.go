@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"legate/internal/proc"
+	"legate/internal/sandbox/helper"
 )
 
 // The Landlock ABI versions that first stop truncation; signals and abstract
@@ -45,22 +46,22 @@ type landlockRules struct {
 }
 
 // socketRules returns the rules that go inside bubblewrap, or nil if the kernel has none to add.
-func socketRules(l layout) *landlockRules {
+func socketRules(l layout) *helper.Ruleset {
 	if landlockVersion() < landlockScopes {
 		return nil
 	}
-	return &landlockRules{Scoped: true, LimitSockets: l.refusesSockets(), Sockets: l.Sockets}
+	return landlockRules{Scoped: true, LimitSockets: l.refusesSockets(), Sockets: l.Sockets}.ruleset()
 }
 
 func wrapLandlock(command proc.Command, l layout) (proc.Command, error) {
-	rules := &landlockRules{
+	rules := landlockRules{
 		Scoped: landlockVersion() >= landlockScopes, LimitSockets: landlockVersion() >= landlockSockets, Sockets: l.Sockets,
 		LimitFiles: true, Writable: l.Writable, Readable: slices.DeleteFunc(slices.Clone(l.Shown), func(path string) bool { return !isPlain(path) }),
 	}
 	for _, folder := range l.splitFolders() {
 		rules.Readable = append(rules.Readable, l.readableIn(folder)...)
 	}
-	return order{Argv: command.Argv, Env: command.Env, Landlock: rules}.command(command.Dir)
+	return helperCommand(helper.Order{Argv: command.Argv, Env: command.Env, Landlock: rules.ruleset()}, command.Dir), nil
 }
 
 // splitFolders lists the folders above a hidden path. Landlock can only grant,

@@ -69,6 +69,11 @@ func prepare(r Request, command proc.Command) (l layout, err error) {
 		}
 	}
 	l.Writable = sortedSet(l.Writable)
+	for _, path := range r.Shown {
+		if isFolder(path) {
+			_ = os.MkdirAll(path, 0o700) // if that fails, there is nothing to show
+		}
+	}
 	l.guard(r)
 	l.openSockets(r)
 	l.hide(r, command)
@@ -187,4 +192,9 @@ func (l *layout) writes(path string) bool {
 // hides reports whether a path that holds no links is out of the child's sight.
 func (l *layout) hides(path string) bool {
 	return nearest(path, l.Hidden) > nearest(path, l.Writable, l.Shown)
+}
+
+// inPrivateTemp reports whether a write to the path stays in the child's own /tmp.
+func (l *layout) inPrivateTemp(path string) bool {
+	return l.SystemTemp != sharedTemp && files.Inside(path, systemTemp) && nearest(path, l.Shown, l.Hidden, l.Writable) == 0
 }

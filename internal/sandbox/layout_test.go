@@ -153,7 +153,7 @@ func TestGuards(t *testing.T) {
 	if got := h.show(l.Anchored); got != ".state/legate/work/c1/tmp src/app/.git" {
 		t.Errorf("anchored %q", got)
 	}
-	if got := h.show(l.Unheld); got != ".agent/run.sh src/app/.git/config.worktree" {
+	if got := h.show(l.Unheld); got != ".agent/run.sh src/app/.git/commondir src/app/.git/config.worktree" {
 		t.Errorf("only watched: %q", got)
 	}
 	if text, _ := os.ReadFile(h.path(".agent/settings.json")); string(text) != "{}\n" {
@@ -319,4 +319,14 @@ func TestResolvingManyPathsAgreesWithResolvingEach(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestGapsThatDependOnTheChild(t *testing.T) {
+	r := newHome(t).request(api.Workspace, "src/app")
+	r.Mechanism = mechanisms()[0].name
+	for _, r.Agent.Undivided = range []bool{false, true} {
+		if said := fmt.Sprint(Policy{r}.Gaps()); strings.Contains(said, "other conversations") != r.Agent.Undivided {
+			t.Errorf("with %+v, the gaps are %s", r.Agent, said)
+		}
+	}
 }

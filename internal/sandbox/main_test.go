@@ -1,8 +1,12 @@
 package sandbox
 
-import "testing"
+import (
+	"flag"
+	"testing"
+)
 
 func TestMain(m *testing.M) {
 	RunHelper()
+	_ = flag.Set("rapid.seed", "1") // the command line is parsed later
 	m.Run()
 }

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"net"
 	"os"
+
+	"legate/internal/sandbox/helper"
 )
 
 func kernelLandlock() int { return 0 }
 
-func enterLandlock(landlockRules) error { return errors.ErrUnsupported }
+func (landlockRules) ruleset() *helper.Ruleset { return &helper.Ruleset{} }
 
 func holdInode(string) *os.File { return nil }
 

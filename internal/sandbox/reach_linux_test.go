@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,12 +141,18 @@ func TestSocketsOnEachKernel(t *testing.T) {
 					}
 				}
 				own := `perl -MIO::Socket::UNIX -e '$p = "$ENV{TMPDIR}/s"; $l = IO::Socket::UNIX->new(Local => $p, Listen => 1); print "own" if IO::Socket::UNIX->new($p)'`
+				if got := h.run(r, "echo ${XDG_RUNTIME_DIR#$HOME}"); got != "/run\n" {
+					h.Errorf("with a socket allowed there, the runtime folder is %q", got)
+				}
 				if got := h.run(r, own+`; echo " $SSH_AUTH_SOCK${DOCKER_HOST%%:*}"`); got != "own unix\n" {
 					h.Errorf("its own socket and variables give %q", got)
 				}
 				said := fmt.Sprint(Policy{r}.Gaps())
 				if strings.Contains(said, socketsGap.what) != open || strings.Contains(said, abstractGap.what) != (version < landlockScopes) {
 					h.Errorf("the gaps are %s", said)
+				}
+				if r.Allow = nil; h.run(r, "touch $XDG_RUNTIME_DIR/lock") != "" {
+					h.Error("the runtime folder cannot be written")
 				}
 			})
 		})
@@ -184,6 +191,32 @@ func TestTmpIsPrivate(t *testing.T) {
 	}
 }
 
+func TestAFileThatTheUserPutsInTmpIsNeverSeenStale(t *testing.T) {
+	h := newHome(t)
+	folder, err := os.MkdirTemp(systemTemp, "left-")
+	h.must(err)
+	defer func() { _ = os.RemoveAll(folder) }()
+	save := func(name, text string) {
+		h.must(os.WriteFile(filepath.Join(folder, "draft"), []byte(text), 0o600))
+		h.must(os.Rename(filepath.Join(folder, "draft"), filepath.Join(folder, name)))
+	}
+	save("replaced", "old")
+	save("kept", "new")
+
+	c, ask := h.start(h.under(api.ByBubblewrap, api.ReadOnly))
+	line := fmt.Sprintf("cat %s/replaced %[1]s/made %[1]s/kept; echo own >%[1]s/own", folder)
+	c.BeginTurn(nil).Looks(line)
+	if ask(line); len(c.Unreadable()) > 0 {
+		t.Errorf("before any change: %q", c.Unreadable())
+	}
+	save("replaced", "new")
+	save("made", "new")
+	want := []string{filepath.Join(folder, "made"), filepath.Join(folder, "replaced")}
+	if got := c.Unreadable(); c.layout.SystemTemp == overlaidTemp && !slices.Equal(got, want) {
+		t.Errorf("a new sandbox is asked for %q, want %q", got, want)
+	}
+}
+
 func TestNoGuardLapsesInSilence(t *testing.T) {
 	eachMechanism(t, func(h home, mechanism api.Enforcer) {
 		h.write(".gitconfig", "")
@@ -217,6 +250,8 @@ func TestNoGuardLapsesInSilence(t *testing.T) {
 func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 	eachMechanism(t, func(h home, mechanism api.Enforcer) {
 		h.write(".aws/credentials", "")
+		h.write(".ssh/id", "")
+		h.serve(h.path("tmux"))
 		c, ask := h.start(h.under(mechanism, api.Workspace))
 		for line, want := range map[string]string{
 			"touch ~/src/other/new":                      "--writable " + h.path("src/other") + ",",
@@ -227,6 +262,8 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 			"echo >>~/.config/legate/config.yaml":        "--permission full",
 			"set -u; echo $NPM_TOKEN":                    "NPM_TOKEN to `pass_env`",
 			"echo 'Cannot connect to the Docker daemon'": "--allow docker",
+			"cat ~/.ssh/id":                              "--allow ssh-agent",
+			"echo no server running on ~/tmux":           "--allow " + h.path("tmux"),
 			"cat ~/.aws/none ~/src/none":                 "",
 			"touch new; chmod 0 new; /bin/cat new":       "",
 		} {

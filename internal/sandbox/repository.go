@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"legate/internal/config"
 	"legate/internal/files"
@@ -61,18 +62,23 @@ func isLinkedWorktree(gitDir, dotGit string) bool {
 	return err == nil && readPointer(filepath.Join(gitDir, "gitdir"), "") == dotGit
 }
 
-// readPointer returns the resolved path that a small regular file holds, or "".
-func readPointer(path, prefix string) string {
+// readSmall returns the start of a regular file, or "". A child may have put anything there.
+func readSmall(path string) string {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(file, 4096))
-	target := parsePointer(string(text), prefix, filepath.Dir(path))
+	return string(text)
+}
+
+// readPointer returns the resolved path that a small regular file holds, or "".
+func readPointer(path, prefix string) string {
+	target := parsePointer(readSmall(path), prefix, filepath.Dir(path))
 	if target == "" {
 		return ""
 	}
@@ -97,7 +103,10 @@ func (r repository) guarded() []string {
 	}
 	paths := r.pointers
 	for _, dir := range append(submodules(r.common), r.common) {
-		paths = append(paths, asFolder(filepath.Join(dir, "hooks")), filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree"))
+		for _, name := range []string{"config", "config.worktree", "commondir"} { // the last leads git to another config
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		paths = append(paths, asFolder(filepath.Join(dir, "hooks")))
 	}
 	return paths
 }

@@ -9,6 +9,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -54,6 +55,8 @@ type Agent struct {
 	// lists folders whose writes are thrown away. Both need bubblewrap.
 	Swapped map[string]string
 	Scratch []string
+	// Undivided is set if Writable holds the user's other conversations too.
+	Undivided bool
 	// Hosts are reachable whatever Network says.
 	Hosts []string
 }
@@ -120,7 +123,8 @@ type Confined struct {
 	layout  layout
 	pins    []pin
 	// entries is what Landlock was told to keep readable.
-	entries map[string]os.FileInfo
+	entries    map[string]os.FileInfo
+	seenInTemp tempSightings
 	// proxy is nil unless the network is limited.
 	proxy *proxy
 }
@@ -144,6 +148,13 @@ func (c *Confined) prepare(m mechanism, command proc.Command) (proc.Command, err
 		return command, err
 	}
 	return m.wrap(command, c.layout)
+}
+
+// Writes reports whether the child can write a path, if only in private.
+func (c *Confined) Writes(path string) bool {
+	l := &c.layout
+	path = files.Resolve(path)
+	return l.writes(path) || l.inPrivateTemp(path)
 }
 
 func (c *Confined) release() {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"legate/internal/proc"
+	"legate/internal/sandbox/helper"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
@@ -33,9 +34,9 @@ var probeSeatbelt = sync.OnceValues(func() (string, error) {
 })
 
 func wrapSeatbelt(command proc.Command, l layout) (proc.Command, error) {
-	helper, err := order{Argv: command.Argv, Env: command.Env}.command(command.Dir)
-	helper.Argv = slices.Concat([]string{sandboxExec}, seatbeltOptions(l), helper.Argv)
-	return helper, err
+	command = helperCommand(helper.Order{Argv: command.Argv, Env: command.Env}, command.Dir)
+	command.Argv = slices.Concat([]string{sandboxExec}, seatbeltOptions(l), command.Argv)
+	return command, nil
 }
 
 // seatbeltOptions passes each path as a parameter, so none is read as profile text.

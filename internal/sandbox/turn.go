@@ -17,10 +17,11 @@ type Turn struct {
 	process *Confined
 	// withheld names the credentials that the child did not get.
 	withheld []string
-	// The rest is how things stood at the turn's start. head is set only for a partial checkout.
+	// The rest is how things stood at the turn's start. head and stash are set only for a partial checkout.
 	stamps      map[string]string
 	commitStamp string
 	head        head
+	stash       string
 
 	mu sync.Mutex
 	// blocks maps each remedy to the first thing that it would have opened.
@@ -31,7 +32,7 @@ type Turn struct {
 func (c *Confined) BeginTurn(withheld []string) *Turn {
 	t := &Turn{process: c, withheld: withheld, stamps: stamps(c.layout.Unheld), commitStamp: c.commitStamp(), blocks: map[string]string{}}
 	if c.partial() {
-		t.head = c.head()
+		t.head, t.stash = c.head(), c.looseRef("refs/stash")
 	}
 	return t
 }
@@ -52,7 +53,11 @@ func (t *Turn) End(texts ...string) []api.Notice {
 		notices = append(notices, api.Noticef(api.NoticeGuardedChanged,
 			"%s was replaced or created while the child ran, so the sandbox did not cover it from then on. The next turn starts a sandbox that does", some(lapsed)))
 	}
-	return slices.Concat(notices, t.blockedNotices(), t.unsignedNotices(), t.mendCheckout(), c.keepTempFiles(texts))
+	mended := append(t.mendCheckout(), t.mendStash()...)
+	if len(mended) > 0 { // they say more than git's own errors
+		t.forget(c.wholeCheckoutRemedy())
+	}
+	return slices.Concat(notices, t.blockedNotices(), t.unsignedNotices(), mended, c.keepTempFiles(texts))
 }
 
 // Explain says what the output of another of the child's commands ran into, such as its check.
@@ -60,6 +65,12 @@ func (c *Confined) Explain(output string, withheld []string) []api.Notice {
 	t := &Turn{process: c, withheld: withheld, blocks: map[string]string{}}
 	t.Read(output)
 	return t.blockedNotices()
+}
+
+func (t *Turn) forget(remedy string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.blocks, remedy)
 }
 
 func (t *Turn) blockedNotices() []api.Notice {

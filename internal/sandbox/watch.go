@@ -1,17 +1,14 @@
 package sandbox
 
 import (
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"legate/internal/api"
-	"legate/internal/files"
 )
 
 // pin remembers which file a path named when the sandbox was built. Mounts and
@@ -123,10 +120,11 @@ func (c *Confined) Lapsed() []string {
 	return paths
 }
 
-// Unreadable lists the files that have appeared beside a hidden one since the
-// start. Landlock has no rule for them, so the child cannot read them.
+// Unreadable lists the files that the child cannot read as they now are: under
+// Landlock those that have appeared beside a hidden one, which have no rule, and
+// under bubblewrap those in /tmp that have been made or replaced since it looked.
 func (c *Confined) Unreadable() []string {
-	var paths []string
+	paths := c.seenInTemp.outdated()
 	if c.entries != nil {
 		for path, now := range c.layout.readableEntries() {
 			if then := c.entries[path]; then == nil || !os.SameFile(then, now) {
@@ -135,46 +133,4 @@ func (c *Confined) Unreadable() []string {
 		}
 	}
 	return sortedSet(paths)
-}
-
-// maxStamps bounds the files that one comparison reads.
-const maxStamps = 20_000
-
-// stamps describes each file at or below the paths.
-func stamps(paths []string) map[string]string {
-	found := map[string]string{}
-	for _, root := range paths {
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case len(found) >= maxStamps && path != root:
-				return fs.SkipAll
-			case err != nil:
-			case !entry.IsDir():
-				found[path] = stamp(path)
-			case path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
-				return fs.SkipDir // an agent's own downloads
-			}
-			return nil
-		})
-	}
-	return found
-}
-
-// changedSince lists the files at or below the paths that differ from the earlier stamps.
-func changedSince(before map[string]string, paths []string) []string {
-	now := stamps(paths)
-	return slices.DeleteFunc(sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(now))),
-		func(path string) bool { return before[path] == now[path] })
-}
-
-// Writes reports whether the child can write a path, if only in private.
-func (c *Confined) Writes(path string) bool {
-	l := &c.layout
-	path = files.Resolve(path)
-	return l.writes(path) || l.inPrivateTemp(path)
-}
-
-// inPrivateTemp reports whether a write to the path stays in the child's own /tmp.
-func (l *layout) inPrivateTemp(path string) bool {
-	return l.SystemTemp != sharedTemp && files.Inside(path, systemTemp) && nearest(path, l.Shown, l.Hidden, l.Writable) == 0
 }

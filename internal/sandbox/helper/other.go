@@ -1,0 +1,7 @@
+//go:build !linux
+
+package helper
+
+import "errors"
+
+func (*Ruleset) enter() error { return errors.ErrUnsupported }
