@@ -28,6 +28,18 @@ type Outcome struct {
 // Finished reports whether the agent gave its answer, and nothing has failed.
 func (o Outcome) Finished() bool { return o.Failure == nil && o.StopReason == api.EndTurn }
 
+// After returns the outcome with an earlier answer of the same turn put before its own.
+func (o Outcome) After(earlier string) Outcome {
+	switch {
+	case strings.TrimSpace(o.Text) == "":
+		o.Text, o.LastPartAt = earlier, 0
+	case earlier != "":
+		earlier += "\n\n"
+		o.Text, o.LastPartAt = earlier+o.Text, len(earlier)+o.LastPartAt
+	}
+	return o
+}
+
 // reportsFailure matches the start of an answer that says FAILED:, in Markdown too.
 var reportsFailure = regexp.MustCompile("^[\\s#>*_`]*FAILED[*_`]*:[*_`]*")
 

@@ -26,7 +26,7 @@ func advice(r api.Result) []string {
 		if !r.Error.RetryAt.IsZero() {
 			when = "After " + shortDate(r.Error.RetryAt, time.Now())
 		}
-		return []string{command(when, "resume %s"), command("Or move it now", `send %s --agent AGENT "Continue"`)}
+		return []string{command(when, "resume %s"), command("Or move it now", "resume %s --agent AGENT")}
 	case api.Timeout:
 		return []string{command("Give it more time", `send %s --timeout 1h "Continue"`)}
 	case api.BudgetExceeded:

@@ -157,7 +157,7 @@ func roleFacts(role api.Role) ([][]string, string) {
 		{"tools", tools}, {"denied_tools", strings.Join(role.DeniedTools, ", ")}, {"delegate", fmt.Sprint(role.Delegate)},
 		{"agent", role.Agent}, {"model", role.Model}, {"effort", role.Effort}, {"fallback", strings.Join(role.Fallback, ", ")},
 		{"skills", strings.Join(role.Skills, ", ")}, {"skills_inline", strings.Join(role.SkillsInline, ", ")},
-		{"max_tokens", budget}, {"on", role.On},
+		{"max_tokens", budget}, {"check", role.Check}, {"on", role.On},
 	}, originFacts(role.Origin)...)
 	for _, notice := range role.Notices {
 		rows = append(rows, []string{"notice", notice.Message})

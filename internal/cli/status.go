@@ -126,7 +126,7 @@ func (a *app) describe(r api.Result) {
 		add("Notice", coded(notice.Message, notice.Code))
 	}
 	add("Answer", api.Line(r.Text, 200))
-	add("Resume", r.ResumeCommand)
+	add("Its own CLI", r.ResumeCommand)
 	a.table(rows)
 }
 

@@ -120,7 +120,7 @@ func commandSynonym(word string) string {
 	switch word {
 	case "exec", "start", "delegate":
 		return "run"
-	case "resume", "continue", "reply":
+	case "continue", "reply":
 		return "send"
 	case "list", "ls", "ps":
 		return "status"

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"legate/internal/api"
 	"legate/internal/proc"
@@ -116,6 +117,17 @@ type Input struct {
 	Images []api.Attachment `json:"images,omitempty"`
 	// Schema is the JSON Schema of this turn's answer. The engine validates it too.
 	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+// Join returns one message of this and the later ones, with this one's schema.
+func (i Input) Join(later ...Input) Input {
+	for _, input := range later {
+		if i.Text != "" {
+			i.Text += "\n\n"
+		}
+		i.Text, i.Images = i.Text+input.Text, slices.Concat(i.Images, input.Images)
+	}
+	return i
 }
 
 // Outcome is how a turn ended. Its usage travels as events.

@@ -37,6 +37,16 @@ func TestAFailedCheckIsRepaired(t *testing.T) {
 	equal(t, "the turn", result.Turn, 1)
 }
 
+func TestARepairWithoutWordsKeepsTheAnswer(t *testing.T) {
+	r := newRig(t)
+	r.wantDone(r.run(api.RunRequest{Task: "!next write fixed 1 !next say !say the report", Check: "test -e fixed"}), "the report")
+}
+
+func TestACheckEndsWithItsShell(t *testing.T) {
+	r := newRig(t)
+	r.wantDone(r.run(api.RunRequest{Task: "x", Check: "/bin/sleep 3600 & true"}))
+}
+
 func TestACheckThatKeepsFailingFailsTheTurnAndHoldsForLaterOnes(t *testing.T) {
 	r := newRig(t)
 	result := r.run(api.RunRequest{Task: "!write work.txt kept", Check: `i=0; while [ $i -lt 9000 ]; do echo "line $i"; i=$((i+1)); done; false`})

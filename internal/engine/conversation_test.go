@@ -170,7 +170,8 @@ func TestSecretsAreNeitherSharedNorStored(t *testing.T) {
 	env := append(slices.Clone(r.env), "ANTHROPIC_API_KEY="+own, "DEEPSEEK_API_KEY="+other)
 	result := r.run(api.RunRequest{Task: "use " + own + " !say [ !env ANTHROPIC_API_KEY !env DEEPSEEK_API_KEY !env LEGATE_TOKEN !say ]", Agent: "cc", Env: env})
 	equal(t, "the redactions", strings.Count(result.Text, "[redacted]"), 2)
-	r.wantFailed(r.run(api.RunRequest{Task: "!crash " + own, Agent: "cc", Env: env}), api.AgentExited)
+	r.wantFailed(r.run(api.RunRequest{Task: "!tool work !crash " + own, Agent: "cc", Env: env}), api.AgentExited)
+	r.stop(r.run(api.RunRequest{Task: "!crash " + own, Agent: "cc", Env: env}).ID) // until then, resume needs the unanswered message
 	r.wantDone(r.run(api.RunRequest{Task: "!ask " + strings.Repeat("x", 285) + own, NoAsk: true, Env: env}), "declined")
 	withNoEnv, err := r.Send(t.Context(), r.user, r.busy(r.user, api.RunRequest{Agent: "cc", Env: env}).ID, api.SendRequest{Message: own})
 	must(t, err)

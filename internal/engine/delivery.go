@@ -16,22 +16,31 @@ import (
 	"legate/internal/store"
 )
 
-// The store holds a message without its secrets, and only the start of a long
-// one. So the whole is kept in a private file until the agent has it. After a
-// crash, the file also tells that the agent never got it.
+// The store holds a message without its secrets or images, and only the start of
+// a long one. So the whole is saved in a private file, whose name says how far it got.
+type messageState string
 
-type keptMessage struct {
+const (
+	// unsent has not been given to an agent, so a crash leaves it held.
+	unsent messageState = "message"
+	// sent was given to an agent that may not have read it, so resume may have to repeat it.
+	sent messageState = "sent"
+	// unsaved has no file.
+	unsaved messageState = ""
+)
+
+type savedMessage struct {
 	Input driver.Input `json:"input"`
 }
 
-func (e *Engine) keptPath(id string, turn int) string {
-	return filepath.Join(e.Paths.Records(id), fmt.Sprintf("turn-%d-message.json", turn))
+func (e *Engine) messagePath(id string, turn int, state messageState) string {
+	return filepath.Join(e.Paths.Records(id), fmt.Sprintf("turn-%d-%s.json", turn, state))
 }
 
-// keep writes a turn's message. If the store has all of it, the file need not outlast a power cut, and is not synced.
-func (e *Engine) keep(id string, turn int, input driver.Input, inStore bool) error {
-	path := e.keptPath(id, turn)
-	data, err := json.Marshal(keptMessage{input})
+// saveMessage writes an unsent message. If the store has all of it, the file need not outlast a power cut, and is not synced.
+func (e *Engine) saveMessage(id string, turn int, input driver.Input, inStore bool) error {
+	path := e.messagePath(id, turn, unsent)
+	data, err := json.Marshal(savedMessage{input})
 	switch {
 	case err != nil:
 	case inStore:
@@ -45,29 +54,36 @@ func (e *Engine) keep(id string, turn int, input driver.Input, inStore bool) err
 	return nil
 }
 
-// kept reads a stored turn's message, from its file if that is there and else from the store.
-func (e *Engine) kept(c *child, turn api.Turn) (m Message, inFile bool, err error) {
-	kept := keptMessage{driver.Input{Text: turn.Message}}
-	data, err := os.ReadFile(e.keptPath(c.ID, turn.Turn))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return m, false, err
+// loadMessage reads a stored turn's message from its file, or else from the store.
+func (e *Engine) loadMessage(c *child, turn api.Turn) (m Message, state messageState, err error) {
+	saved := savedMessage{driver.Input{Text: turn.Message}}
+	for _, candidate := range []messageState{unsent, sent} {
+		data, err := os.ReadFile(e.messagePath(c.ID, turn.Turn, candidate))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return m, unsaved, err
+		}
+		if json.Unmarshal(data, &saved) == nil {
+			state = candidate
+			break
+		}
 	}
-	inFile = json.Unmarshal(data, &kept) == nil
 	terms, err := e.store.Terms(c.Key, turn.Turn)
 	if err != nil {
-		return m, false, err
+		return m, unsaved, err
 	}
-	m, err = messageOf(kept.Input, terms)
-	return m, inFile, err
+	m, err = messageOf(saved.Input, terms)
+	return m, state, err
 }
 
-func (e *Engine) forget(id string, turn int) {
-	if err := os.Remove(e.keptPath(id, turn)); !errors.Is(err, fs.ErrNotExist) {
-		e.report("remove message", id, err)
+func (e *Engine) removeMessage(id string, turn int) {
+	for _, state := range []messageState{unsent, sent} {
+		if err := os.Remove(e.messagePath(id, turn, state)); !errors.Is(err, fs.ErrNotExist) {
+			e.report("remove message", id, err)
+		}
 	}
 }
 
-// accept numbers the message as the child's latest turn, keeps it, and returns the record to store.
+// accept numbers the message as the child's latest turn, saves it, and returns the record to store.
 func (e *Engine) accept(c *store.Child, m Message, notices []api.Notice) (store.NewTurn, error) {
 	c.Turns++
 	record := store.NewTurn{Terms: m.terms(), Request: m.request}
@@ -79,15 +95,17 @@ func (e *Engine) accept(c *store.Child, m Message, notices []api.Notice) (store.
 		}
 	}
 	describe(&record.Result, c)
-	return record, e.keep(c.ID, c.Turns, m.Input, record.Message == m.Input.Text && m.Input.Images == nil)
+	return record, e.saveMessage(c.ID, c.Turns, m.Input, record.Message == m.Input.Text && m.Input.Images == nil)
 }
 
-// Take implements Turn. A detached turn keeps its file, for the next daemon to follow it.
+// Take implements Turn. A detached turn's file stays as it is, for the next daemon to follow the turn.
 func (t *turn) Take() driver.Input {
 	t.delivery.Lock()
 	defer t.delivery.Unlock()
-	if !t.taken && !t.child.runner.Detached() {
-		t.engine.forget(t.child.ID, t.number)
+	if e, id := t.engine, t.child.ID; !t.taken && !t.child.runner.Detached() {
+		if os.Rename(e.messagePath(id, t.number, unsent), e.messagePath(id, t.number, sent)) != nil {
+			e.removeMessage(id, t.number) // or a crash would deliver it twice
+		}
 	}
 	t.taken = true
 	return t.input
@@ -100,19 +118,12 @@ func (t *turn) extend(m Message) (bool, error) {
 	if t.taken || t.ctx.Err() != nil {
 		return false, nil
 	}
-	input := joinInputs(t.input, m.Input)
-	if err := t.engine.keep(t.child.ID, t.number, input, false); err != nil {
+	input := t.input.Join(m.Input)
+	if err := t.engine.saveMessage(t.child.ID, t.number, input, false); err != nil {
 		return false, err
 	}
 	t.input = input
 	return true, nil
-}
-
-func joinInputs(first driver.Input, later ...driver.Input) driver.Input {
-	for _, input := range later {
-		first.Text, first.Images = first.Text+"\n\n"+input.Text, slices.Concat(first.Images, input.Images)
-	}
-	return first
 }
 
 // unread returns what the agent never got of an ended turn, and whether that is all of it.
@@ -124,7 +135,7 @@ func (t *turn) unread(outcome Outcome) (input *driver.Input, all bool) {
 	case !t.taken || outcome.Undelivered && !t.log.Heard():
 		return new(t.input), true
 	case len(outcome.Unread) > 0:
-		return new(joinInputs(outcome.Unread[0], outcome.Unread[1:]...)), false
+		return new(driver.Input{}.Join(outcome.Unread...)), false
 	}
 	return nil, false
 }

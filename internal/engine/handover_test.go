@@ -58,6 +58,13 @@ func TestAFirstTurnAtItsLimitMovesToAnotherAgent(t *testing.T) {
 	equal(t, "the agent of a later turn", r.send(limited.ID, "x").Agent, "two")
 }
 
+func TestAMovedChildDoesNotFallBackToItsFormerAgent(t *testing.T) {
+	r := newRig(t)
+	moved := r.wait(r.post(r.ask("hello").ID, api.SendRequest{Message: "!if TWO limit 2h", Agent: "two"}))
+	r.wantFailed(moved, api.RateLimited)
+	equal(t, "the agent", moved.Agent, "two")
+}
+
 func TestALongHistoryGoesInAFile(t *testing.T) {
 	r := newRig(t)
 	first := r.ask("START " + strings.Repeat("a", 90_000) + " MIDDLE " + strings.Repeat("b", 90_000) + " !say ok")

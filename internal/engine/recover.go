@@ -36,7 +36,7 @@ func (e *Engine) recoverTurn(stored api.Turn) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, inFile, err := e.kept(c, stored)
+	m, state, err := e.loadMessage(c, stored)
 	e.report("read message", c.ID, err)
 	cfg, cfgErr := e.settings(c)
 	if e.report("read config", c.ID, cfgErr); cfgErr == nil {
@@ -50,16 +50,19 @@ func (e *Engine) recoverTurn(stored api.Turn) (*turn, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t.reattached, t.relayed = c.runner.Detached() && err == nil && cfgErr == nil, relayed
-	// A detached turn keeps its file, and only the first in line can have been sent.
-	if t.taken = !inFile || c.runner.Detached() && len(c.turns) == 0; t.taken && !t.reattached {
+	// A detached turn's file does not tell, but only the first in line can have been sent.
+	if t.taken = state != unsent || c.runner.Detached() && len(c.turns) == 0; t.taken && !t.reattached {
 		t.result.Started = began
 	}
-	if c.turns = append(c.turns, t); t.reattached {
+	switch c.turns = append(c.turns, t); {
+	case t.reattached:
 		e.promoteLocked(c)
 		used := t.snapshotLocked().Usage
 		e.chargeLocked(c, &used)
-	} else {
+	case t.taken:
 		t.cancel(api.Errorf(api.Interrupted, "legate's daemon died before this turn ended"))
+	default:
+		t.cancel(api.Errorf(api.Interrupted, "the message is held, since legate's daemon died before the agent got it"))
 	}
 	return t, nil
 }

@@ -17,7 +17,10 @@ import (
 const resumeAge = 7 * 24 * time.Hour
 
 // Continue is what an agent is told after its work on a message was cut off.
-const Continue = "Your work was cut off by a passing fault. Continue where you left off, without repeating what is done."
+const Continue = "Your work was interrupted, through no fault of yours. Continue where you left off, without repeating what is done."
+
+// repeatMark goes before a message that the agent may get for the second time.
+const repeatMark = "This may not have reached you before an interruption. If it did, it is the same request, not a new one:"
 
 // Resume continues a child's unfinished turn and delivers its held messages,
 // each as a new turn. It returns the last.
@@ -27,25 +30,25 @@ func (e *Engine) Resume(ctx context.Context, claimed api.Caller, ref string, req
 	}
 	defer e.work.Done()
 	return withChild(e, claimed, ref, func(who *caller, c *child) (api.Result, error) {
-		var like Message
-		notices, err := e.address(ctx, who, c, &like, api.SendRequest{Agent: request.Agent, Model: request.Model, Effort: request.Effort, Env: request.Env})
+		var terms Message
+		notices, err := e.prepareMessage(ctx, who, c, &terms, api.SendRequest{Agent: request.Agent, Model: request.Model, Effort: request.Effort, Env: request.Env})
 		if err != nil {
 			return api.Result{}, err
 		}
-		return e.addTurns(who, c, like, false, notices, func(pending []store.Pending) (messages []Message, err error) {
+		return e.addTurns(who, c, terms, false, func(pending []store.Pending) (messages []Message, _ []api.Notice, err error) {
 			if len(pending) == 0 {
 				if pending, err = e.unfinished(c); err != nil {
-					return nil, err
+					return nil, nil, err
 				}
 			}
 			for _, turn := range pending {
-				taken, err := e.takeUp(c, turn)
+				m, err := e.resumeMessage(c, turn)
 				if err != nil {
-					return nil, err
+					return nil, nil, err
 				}
-				messages = append(messages, taken)
+				messages = append(messages, m)
 			}
-			return messages, nil
+			return messages, notices, nil
 		})
 	})
 }
@@ -69,64 +72,97 @@ func (e *Engine) ResumeAll(ctx context.Context, claimed api.Caller, request api.
 	return resumed, err
 }
 
-// unfinished returns the child's latest turn if it can be continued although it is not pending, as after a stop or a timeout.
+// unfinished returns the last turn that the agent got, if it can be continued
+// although it is not pending, as after a stop or a timeout. A dropped message stays dropped.
 func (e *Engine) unfinished(c *child) ([]store.Pending, error) {
 	latest, err := e.result(c, 0)
+	if err == nil && !latest.State.Settled() {
+		return nil, api.Errorf(api.InvalidInput, "child %s is still %s, so there is nothing to resume: wait for it", c.ID, latest.State)
+	}
+	last := latest
+	for err == nil && last.Undelivered && last.Turn > 1 && c.Flow == nil {
+		last, err = e.result(c, last.Turn-1)
+	}
 	switch {
 	case err != nil:
 		return nil, err
-	case !latest.State.Settled():
-		return nil, api.Errorf(api.InvalidInput, "child %s is still %s, so there is nothing to resume: wait for it", c.ID, latest.State)
-	case !policy.Unfinished(latest) && c.Flow == nil:
-		return nil, api.Errorf(api.InvalidInput, "child %s gave its answer, so there is nothing to resume: send it a message", c.ID)
+	case c.Flow != nil || policy.Unfinished(last) && !last.Undelivered:
+		return []store.Pending{{Number: last.Turn, Cut: true}}, nil
+	case latest.Undelivered:
+		return nil, api.Errorf(api.InvalidInput, "a stop dropped the last message to child %s, so there is nothing to resume: send it again", c.ID)
 	}
-	return []store.Pending{{Number: latest.Turn, Cut: true}}, nil
+	return nil, api.Errorf(api.InvalidInput, "child %s gave its answer, so there is nothing to resume: send it a message", c.ID)
 }
 
-// heldMessages returns those of the pending turns that have one.
-func (e *Engine) heldMessages(c *child, pending []store.Pending) (held []Message, err error) {
-	for _, turn := range pending {
-		if turn.Held {
-			m, err := e.takeUp(c, store.Pending{Number: turn.Number, Held: true})
-			if err != nil {
-				return nil, err
+// afterPending plans a send: the child's held messages, and then m. Work that was cut off is not continued.
+func (e *Engine) afterPending(c *child, pending []store.Pending, m Message) (messages []Message, notices []api.Notice, err error) {
+	for _, p := range pending {
+		turn, err := e.store.Turn(c.Key, p.Number)
+		if err != nil {
+			return nil, nil, err
+		}
+		saved, state, err := e.loadMessage(c, turn)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case saved.Input.Text == m.Input.Text && len(saved.Input.Images) <= len(m.Input.Images):
+			// A caller who says it again does not mean it twice.
+		case p.Held:
+			if !turn.Undelivered {
+				saved.check, saved.move = nil, nil // the turn has applied them
 			}
-			held = append(held, m)
+			messages = append(messages, saved)
+		case state == sent && (turn.Error.Code == api.Interrupted || turn.Error.Code == api.AgentExited):
+			notices = append(notices, api.Noticef(api.NoticeMessageDropped, "turn %d was cut off before the agent reacted, so it may lack that message, which is not repeated: %s",
+				p.Number, api.Line(turn.Message, 200)))
 		}
 	}
-	return held, nil
+	if len(messages) > 0 {
+		notices = append(notices, api.Noticef(api.NoticeHeldDelivered, "the child's held messages go first, from turn %d", e.snapshot(c).Turns+1))
+	}
+	return append(messages, m), notices, nil
 }
 
-// takeUp returns the message that continues a cut turn, that it holds, or both in one.
-func (e *Engine) takeUp(c *child, pending store.Pending) (Message, error) {
+// resumeMessage returns the message that continues a cut turn, that it holds, or both in one.
+func (e *Engine) resumeMessage(c *child, pending store.Pending) (Message, error) {
 	turn, err := e.store.Turn(c.Key, pending.Number)
 	if err != nil {
 		return Message{}, err
 	}
-	m, _, err := e.kept(c, turn)
+	m, state, err := e.loadMessage(c, turn)
 	if err != nil || turn.Undelivered && pending.Held {
 		return m, err
 	}
 	m.check, m.move = nil, nil // the turn has applied them
-	if pending.Held {
-		if pending.Cut {
-			m.Input.Text = Continue + "\n\n" + m.Input.Text
-		}
-		return m, nil
-	}
-	if c.Flow != nil {
+	switch {
+	case c.Flow != nil:
 		m.Input = driver.Input{Text: "Run the script again."}
 		return m, nil
+	case !pending.Cut:
+		return m, nil
 	}
-	unanswered, began, err := turnlog.Unanswered(e.store, c.Key, turn)
-	var parts []string
-	if began {
-		parts = append(parts, Continue)
+	unanswered, reacted, err := turnlog.Unanswered(e.store, c.Key, turn)
+	resumed := driver.Input{Schema: m.Input.Schema}
+	if reacted {
+		resumed.Text = Continue
 	}
-	if len(unanswered) > 0 && !turn.Undelivered {
-		parts = append(parts, "This may not have reached you before the fault. If it did, it is the same request, not a new one:")
+	if pending.Held && reacted {
+		m.Input = resumed.Join(m.Input)
+		return m, err
 	}
-	m.Input = driver.Input{Text: strings.Join(append(parts, unanswered...), "\n\n"), Schema: m.Input.Schema}
+	if len(unanswered) > 0 {
+		resumed = resumed.Join(driver.Input{Text: repeatMark})
+	}
+	// The log's copies lack secrets and images, so the file's stands in for all that it holds.
+	inFile := state != unsaved && !reacted && !pending.Held
+	for i, text := range unanswered {
+		if inFile && i == 0 {
+			resumed = resumed.Join(m.Input)
+		} else if !inFile || !strings.Contains(m.Input.Text, text) {
+			resumed = resumed.Join(driver.Input{Text: text})
+		}
+	}
+	m.Input = resumed
 	return m, err
 }
 
@@ -148,7 +184,7 @@ func (e *Engine) dropPending(c *child, number int) (notices []api.Notice, err er
 		return nil, err
 	}
 	for _, dropped := range pending {
-		e.forget(c.ID, dropped.Number)
+		e.removeMessage(c.ID, dropped.Number)
 	}
 	return notices, nil
 }

@@ -94,7 +94,7 @@ func TestResumeAllFinishesWhatASignalCut(t *testing.T) {
 	r.wantDone(r.wait(resumed.Results[0]), "Continue where")
 	equal(t, "the first", resumed.Results[0].ID, running.ID)
 	r.wantDone(r.wait(resumed.Results[1]), strconv.Itoa(len(task)))
-	kept, _ := filepath.Glob(filepath.Join(r.paths.Records(queued.ID), "*message.json"))
+	kept, _ := filepath.Glob(filepath.Join(r.paths.Records(queued.ID), "turn-*.json"))
 	equal(t, "the messages still kept", len(kept), 0)
 }
 
@@ -159,6 +159,62 @@ func TestWaitForLimitGoesOnAfterTheFallbacks(t *testing.T) {
 	result := r.run(api.RunRequest{Task: "!tool build !next limit 1s !next next limit 1s !limit 1s", Agent: "cc", WaitForLimit: true})
 	r.wantDone(result, "Continue where you left off")
 	r.wantNotice(result, api.NoticeRetried, "waited until")
+}
+
+func TestWaitForLimitTakesTheAgentWhoseLimitLiftsFirst(t *testing.T) {
+	r := newRig(t)
+	turn := r.start(r.user, api.RunRequest{Task: "!if ONE limit 3h !if TWO limit 90h", Fallback: []string{"two"}, WaitForLimit: true})
+	r.until("the wait", func() bool { return strings.Contains(r.now(turn).Step, "RATE_LIMITED") })
+	r.until("its notice", func() bool { return len(r.now(turn).Notices) > 1 })
+	r.wantNotice(r.now(turn), api.NoticeRetried, "one was at its limit")
+}
+
+func TestResumeRepeatsAnUnansweredMessageWithItsSecrets(t *testing.T) {
+	r := newRig(t)
+	const secret = "s3cr3t-0123456789"
+	ledger := filepath.Join(r.paths.Home, "ledger")
+	r.env = append(r.env, "DEPLOY_TOKEN="+secret, "FAKE_AGENT_LEDGER="+ledger)
+	cut := r.run(api.RunRequest{Task: "Use " + secret + " !unless MENDED crash"})
+	r.wantFailed(cut, api.AgentExited)
+	r.env = append(r.env, "MENDED=1")
+	r.wantDone(r.resume(cut.ID), "the same request", "Use [redacted]")
+	got, err := os.ReadFile(ledger)
+	must(t, err)
+	equal(t, "the messages with the real value", strings.Count(string(got), "Use "+secret), 2)
+	saved, _ := filepath.Glob(filepath.Join(r.paths.Records(cut.ID), "turn-*.json"))
+	equal(t, "the messages still saved", len(saved), 0)
+}
+
+func TestASendNamesAMessageThatACrashMayHaveTaken(t *testing.T) {
+	r := newRig(t)
+	cut := r.ask("Rename the module !crash")
+	r.wantNotice(r.send(cut.ID, "Now push"), api.NoticeMessageDropped, "Rename the module")
+	reacted := r.ask("Rename the module !tool mv !crash")
+	equal(t, "the notices", len(r.send(reacted.ID, "Now push").Notices), len(r.send(reacted.ID, "Again").Notices))
+}
+
+func TestResumeAfterAStopNeverRunsWhatThatDropped(t *testing.T) {
+	r := newRig(t)
+	running := r.busy(r.user, api.RunRequest{})
+	r.post(running.ID, api.SendRequest{Message: "push it"})
+	r.stop(running.ID)
+	r.wantDone(r.resume(running.ID), "Continue where")
+	r.wantHistory(running.ID, "waiting", "Continue where")
+
+	held := r.failWithQueue("!say FAILED: no", "push it")
+	r.stop(held.ID)
+	_, err := r.Resume(t.Context(), r.user, held.ID, api.ResumeRequest{})
+	r.wantRefusal(err, api.InvalidInput, "dropped")
+}
+
+func TestASteerThatTheAgentNeverReadIsDeliveredInTheSameTurn(t *testing.T) {
+	r := newRig(t)
+	gate := filepath.Join(t.TempDir(), "gate")
+	turn := r.start(r.user, api.RunRequest{Agent: "cx", Task: "!tool waiting !await " + gate + " !say the report"})
+	r.until("the tool call", func() bool { return strings.Contains(r.now(turn).Step, "waiting") })
+	equal(t, "the turn", r.post(turn.ID, api.SendRequest{Message: "!say the addition", Now: true}).Turn, 1)
+	r.write(gate, "")
+	r.wantDone(r.wait(turn), "the report\n\nthe addition")
 }
 
 func TestADeletedStoreRefusesTurns(t *testing.T) {

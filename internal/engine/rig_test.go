@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 }
 
 // rig is an engine with a real store and fake agents: "one" and "two" speak
-// ACP and set ONE or TWO in their environment; "cc" speaks Claude Code's protocol.
+// ACP and set ONE or TWO in their environment; "cc" speaks Claude Code's protocol, and "cx" Codex's.
 type rig struct {
 	*testing.T
 	*engine.Engine
@@ -56,6 +56,7 @@ func newRig(t *testing.T, settings ...string) *rig {
 func (r *rig) configure(settings ...string) {
 	acp, _ := json.Marshal(drivertest.Command("acp"))
 	claude, _ := json.Marshal(drivertest.Command("claude"))
+	codex, _ := json.Marshal(drivertest.Command("codex"))
 	r.write(r.paths.File(), fmt.Sprintf(`
 default_agent: one
 sandbox: "off"
@@ -64,8 +65,9 @@ agents:
   two: {type: acp, command: %[1]s, env: {TWO: "1"}}
   api: {type: openai, base_url: "http://127.0.0.1:1", model: m}
   cc: {type: claude, command: %s}
+  cx: {type: codex, command: %s}
 %s
-`, acp, claude, strings.Join(settings, "\n")))
+`, acp, claude, codex, strings.Join(settings, "\n")))
 }
 
 func (r *rig) open() {

@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"legate/internal/api"
 	"legate/internal/grant"
@@ -29,7 +29,7 @@ func (e *Engine) send(ctx context.Context, claimed api.Caller, ref string, reque
 		if err != nil {
 			return api.Result{}, err
 		}
-		notices, err := e.address(ctx, who, c, &m, request)
+		notices, err := e.prepareMessage(ctx, who, c, &m, request)
 		if err != nil {
 			return api.Result{}, err
 		}
@@ -52,17 +52,16 @@ func (e *Engine) send(ctx context.Context, claimed api.Caller, ref string, reque
 		if c.Flow != nil {
 			return api.Result{}, errTakesNoMessage(c)
 		}
-		return e.addTurns(who, c, m, request.Now, notices, func(pending []store.Pending) ([]Message, error) {
-			held, err := e.heldMessages(c, pending)
-			// A caller who says it again does not mean it twice.
-			return append(slices.DeleteFunc(held, func(h Message) bool { return h.Input.Text == m.Input.Text }), m), err
+		return e.addTurns(who, c, m, request.Now, func(pending []store.Pending) ([]Message, []api.Notice, error) {
+			messages, told, err := e.afterPending(c, pending, m)
+			return messages, append(notices, told...), err
 		})
 	})
 }
 
-// address checks that the caller may give the child a message on the request's
-// terms, and sets its config, environment, check and move.
-func (e *Engine) address(ctx context.Context, who *caller, c *child, m *Message, request api.SendRequest) (notices []api.Notice, err error) {
+// prepareMessage checks that the caller may make the request, and sets the
+// message's config, environment, check and move from it.
+func (e *Engine) prepareMessage(ctx context.Context, who *caller, c *child, m *Message, request api.SendRequest) (notices []api.Notice, err error) {
 	cfg, err := e.mayDirect(who, c)
 	if err != nil {
 		return nil, err
@@ -104,10 +103,13 @@ func (e *Engine) address(ctx context.Context, who *caller, c *child, m *Message,
 	return notices, err
 }
 
-// addTurns stores and queues the messages that choose makes of the child's
-// pending turns, which are then no longer pending. They all run as like does,
-// and the first on its check and agent. It returns the last turn.
-func (e *Engine) addTurns(who *caller, c *child, like Message, now bool, notices []api.Notice, choose func([]store.Pending) ([]Message, error)) (result api.Result, err error) {
+// planTurns decides which messages a request adds, given the child's pending turns. The notices are for the last.
+type planTurns func([]store.Pending) ([]Message, []api.Notice, error)
+
+// addTurns stores and queues the planned messages in place of the child's pending
+// turns. All get the request's config and environment, and its check and agent
+// if it names them. It returns the last turn.
+func (e *Engine) addTurns(who *caller, c *child, request Message, now bool, plan planTurns) (result api.Result, err error) {
 	c.admit.Lock()
 	defer c.admit.Unlock()
 	c.line.Lock()
@@ -119,7 +121,7 @@ func (e *Engine) addTurns(who *caller, c *child, like Message, now bool, notices
 	if err != nil {
 		return result, err
 	}
-	messages, err := choose(pending)
+	messages, notices, err := plan(pending)
 	if err != nil {
 		return result, err
 	}
@@ -130,18 +132,11 @@ func (e *Engine) addTurns(who *caller, c *child, like Message, now bool, notices
 	record, accepted := e.snapshot(c), make([]store.NewTurn, len(messages))
 	for i := range messages {
 		m := &messages[i]
-		m.Config, m.Env, m.Secrets = like.Config, like.Env, like.Secrets
-		if like.check != nil {
-			m.check = like.check
-		}
-		if like.move != nil {
-			m.move = like.move
-		}
+		m.Config, m.Env, m.Secrets = request.Config, request.Env, request.Secrets
+		m.check, m.move = cmp.Or(request.check, m.check), cmp.Or(request.move, m.move)
 		var told []api.Notice
 		if i == len(messages)-1 {
-			if told = slices.Concat(notices, renewed); i > 0 {
-				told = append(told, api.Noticef(api.NoticeHeldDelivered, "the child's unfinished work and held messages go first, from turn %d", c.Turns+1))
-			}
+			told = slices.Concat(notices, renewed)
 		}
 		if accepted[i], err = e.accept(record, *m, told); err != nil {
 			return result, err
@@ -151,7 +146,7 @@ func (e *Engine) addTurns(who *caller, c *child, like Message, now bool, notices
 		return result, err
 	}
 	for _, taken := range pending {
-		e.forget(c.ID, taken.Number)
+		e.removeMessage(c.ID, taken.Number)
 	}
 	for i, m := range messages {
 		result = e.enqueue(who, e.newTurn(c, m, accepted[i].Result), now && len(messages) == 1)
@@ -187,51 +182,4 @@ func (e *Engine) enqueue(who *caller, t *turn, now bool) api.Result {
 	e.changedLocked(c)
 	e.work.Go(t.run)
 	return t.snapshotLocked()
-}
-
-// offer makes a message part of this turn if the request allows that, and reports whether it did.
-func (t *turn) offer(ctx context.Context, m Message, request api.SendRequest) (joined bool, err error) {
-	if m.move != nil || m.check != nil && !t.asks() {
-		return false, nil // these need a turn of their own
-	}
-	t.joining.RLock()
-	defer t.joining.RUnlock()
-	if !request.Queue && t.answer(m, request.Answers) {
-		return true, nil
-	}
-	if !request.Now || request.Answers != "" || m.Schema != nil {
-		return false, nil
-	}
-	if joined, err = t.extend(m); !joined && err == nil {
-		joined = t.steer(ctx, m)
-	}
-	if joined {
-		t.join(m)
-	}
-	return joined, err
-}
-
-func (t *turn) asks() bool { return t.snapshot().State == api.Asking }
-
-// steerTimeout bounds the wait for an agent to take a message, which it does at once unless it is stuck.
-const steerTimeout = 10 * time.Second
-
-// steer gives a message to the working agent, and reports whether it took it.
-func (t *turn) steer(ctx context.Context, m Message) bool {
-	t.engine.mu.Lock()
-	steerer, phase := t.steerer, t.phase
-	t.engine.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, steerTimeout)
-	defer cancel()
-	defer context.AfterFunc(t.ctx, cancel)()
-	return phase == working && steerer != nil && steerer.Steer(ctx, m.Input) == nil
-}
-
-// join stores a message that became part of this turn. It needs joining held.
-func (t *turn) join(m Message) {
-	t.Record(api.Event{Kind: api.EventMessage, Text: m.Secrets.Redact(m.Input.Text)})
-	if m.Schema != nil || m.TurnTimeout != 0 || m.check != nil {
-		t.Notify(api.Noticef(api.NoticeNotApplied, "the message joined another's turn, which keeps its own timeout, schema and check"))
-	}
-	t.engine.report("store message", t.child.ID, t.engine.store.SaveRequest(m.request, t.child.Key, t.number))
 }

@@ -21,7 +21,7 @@ const storeRetry = time.Second
 // ending is a turn's outcome, with what must be on disk before it is stored.
 type ending struct {
 	store.Ending
-	// text is the whole answer, and unread a message to hold.
+	// text is the whole answer, and unread what the agent never got.
 	text   string
 	unread *driver.Input
 }
@@ -78,12 +78,13 @@ func (t *turn) conclude(outcome Outcome) (end ending) {
 	t.reportChanges(&result)
 
 	end.unread, result.Undelivered = t.unread(outcome)
-	// A worker's caller holds the message itself.
-	if end.Held = end.unread != nil && result.State == api.Failed && !t.engine.Worker; end.unread != nil && !end.Held {
-		if !result.Undelivered || !t.engine.Worker {
-			result.Notices = append(result.Notices, droppedNotice(t.number, t.log.Redact(end.unread.Text)))
-		}
-		end.unread = nil
+	switch {
+	case end.unread == nil:
+	case t.engine.Worker && result.Undelivered: // its caller holds the message
+	case result.State == api.Failed && !t.engine.Worker:
+		end.Held = true
+	default:
+		result.Notices = append(result.Notices, droppedNotice(t.number, t.log.Redact(end.unread.Text)))
 	}
 	end.Cut = !result.Undelivered && result.Error != nil && policy.Resumable(result.Error)
 	result.Held, result.Resumable = end.Held, end.Held || end.Cut
@@ -107,8 +108,8 @@ func (t *turn) commit(end *ending) (err error) {
 			return err
 		}
 	}
-	if end.unread != nil && (t.taken || !end.Result.Undelivered) {
-		if err := e.keep(c.ID, t.number, *end.unread, false); err != nil {
+	if end.Held && t.taken {
+		if err := e.saveMessage(c.ID, t.number, *end.unread, false); err != nil {
 			return err
 		}
 	}
@@ -124,8 +125,8 @@ func (t *turn) commit(end *ending) (err error) {
 	if err := e.store.EndTurn(record, end.Ending); err != nil {
 		return err
 	}
-	if end.unread == nil {
-		e.forget(c.ID, t.number)
+	if mayRepeat := end.Cut && !t.log.Heard(); !end.Held && !mayRepeat {
+		e.removeMessage(c.ID, t.number)
 	}
 	for _, held := range t.publish(end.Result, holdsOthers) {
 		<-held.over

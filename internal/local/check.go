@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"legate/internal/answer"
 	"legate/internal/api"
+	"legate/internal/driver"
 	"legate/internal/engine"
 )
 
@@ -37,10 +40,13 @@ func (r *run) verify(ctx context.Context, answered answer.Outcome) engine.Outcom
 		if err != nil {
 			outcome.Failure = api.AsError(err, api.Internal)
 		} else if code != 0 && report.Attempts > rule.Repairs {
-			outcome.Failure = api.Errorf(api.CheckFailed, "the check `%s` failed with exit status %d, after %d repairs: the work is kept",
-				api.Line(rule.Command, 200), code, report.Attempts-1)
+			outcome.Failure = checkFailure(report, code)
 		} else if code != 0 {
-			outcome.Outcome = r.answer(ctx, r.repairMessage(code, output))
+			repaired := r.answer(ctx, driver.Input{Text: r.repairMessage(code, output)})
+			if strings.TrimSpace(repaired.Text) == "" {
+				repaired = repaired.After(outcome.Text)
+			}
+			outcome.Outcome = repaired
 			tree, _ = r.Tree()
 		}
 		if !outcome.Finished() || ctx.Err() != nil {
@@ -51,6 +57,14 @@ func (r *run) verify(ctx context.Context, answered answer.Outcome) engine.Outcom
 		outcome.PassedTree = tree
 	}
 	return outcome
+}
+
+func checkFailure(report *api.Check, code int) *api.Error {
+	repairs := ""
+	if made := report.Attempts - 1; made > 0 {
+		repairs = ", after " + english.Plural(made, "repair", "")
+	}
+	return api.Errorf(api.CheckFailed, "the check `%s` failed with exit status %d%s: the work is kept", api.Line(report.Command, 200), code, repairs)
 }
 
 // runCheck runs the command once, and adds that to the report and the log. The output has no secrets.

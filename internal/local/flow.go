@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"legate/internal/api"
+	"legate/internal/driver"
 	"legate/internal/driver/agents"
 	"legate/internal/driver/flows"
 	"legate/internal/engine"
@@ -20,7 +21,7 @@ func (r *Runner) agentOf(job *engine.Job) (agents.Agent, error) {
 
 // runScript runs a flow's script once. Retries and repairs are its children's.
 func (r *run) runScript(ctx context.Context) engine.Outcome {
-	outcome := r.deliver(ctx, "")
+	outcome := r.deliver(ctx, driver.Input{})
 	r.closeSession()
 	if output := []byte(r.Log().Redact(string(outcome.Returned))); json.Valid(output) {
 		outcome.Output = output

@@ -65,7 +65,7 @@ func (o *observer) noteModel(model string) {
 func (o *observer) noteProgress(usedTool bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.streak, o.usedTools = policy.Streak{}, o.usedTools || usedTool
+	o.streak, o.usedTools, o.messageUsedTools = policy.Streak{}, o.usedTools || usedTool, o.messageUsedTools || usedTool
 }
 
 // noteRetry ends the attempt when the agent's own retries are going nowhere.

@@ -34,9 +34,10 @@ type run struct {
 	// mu guards what the driver's events change.
 	mu sync.Mutex
 	// retries counts legate's and the agent's own, and streak the agent's since it last made progress.
-	retries   int
-	streak    policy.Streak
-	usedTools bool
+	retries int
+	streak  policy.Streak
+	// usedTools covers the whole run, and messageUsedTools the latest message.
+	usedTools, messageUsedTools bool
 }
 
 // Run implements engine.Runner.
@@ -52,15 +53,16 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engi
 	if job.Flow != nil {
 		return work.runScript(ctx)
 	}
-	outcome := work.verify(ctx, work.answer(ctx, job.Instead))
+	outcome := work.verify(ctx, work.answer(ctx, driver.Input{Text: job.Instead}))
 	outcome.Undelivered = !work.delivered && job.Round == 0
 	return outcome
 }
 
-// answer gets an answer that fits the job's schema, with one repair. An empty text stands for the job's message.
-func (r *run) answer(ctx context.Context, text string) answer.Outcome {
+// answer gets an answer that fits the job's schema, with one repair.
+// Here and below, a message without text stands for the job's own.
+func (r *run) answer(ctx context.Context, message driver.Input) answer.Outcome {
 	for repaired := false; ; repaired = true {
-		outcome := r.persist(ctx, text)
+		outcome := r.deliverAll(ctx, message)
 		var progress api.Result
 		r.Log().Describe(&progress)
 		outcome.Judge(r.Binding().Agent, r.usedTools || r.job.Instead != "", progress.Denied)
@@ -76,14 +78,23 @@ func (r *run) answer(ctx context.Context, text string) answer.Outcome {
 			outcome.Failure = api.Errorf(api.OutputInvalid, "the answer does not fit the schema, even after a repair: %s", problem)
 			return outcome
 		}
-		text = "Your answer was not accepted: " + problem + "\nAnswer again, corrected."
+		message = driver.Input{Text: "Your answer was not accepted: " + problem + "\nAnswer again, corrected."}
 	}
 }
 
-// persist delivers a message, and tries again after a failure that may pass.
-func (r *run) persist(ctx context.Context, text string) answer.Outcome {
+// deliverAll delivers a message, and then any steers that the agent finished without reading.
+func (r *run) deliverAll(ctx context.Context, message driver.Input) answer.Outcome {
+	outcome := r.deliverWithRetries(ctx, message)
+	for outcome.Finished() && len(outcome.Unread) > 0 && ctx.Err() == nil {
+		outcome = r.deliverWithRetries(ctx, driver.Input{}.Join(outcome.Unread...)).After(outcome.Text)
+	}
+	return outcome
+}
+
+// deliverWithRetries tries again after a failure that may pass.
+func (r *run) deliverWithRetries(ctx context.Context, message driver.Input) answer.Outcome {
 	for {
-		outcome := r.deliver(ctx, text)
+		outcome := r.deliver(ctx, message)
 		r.attempts++
 		if ctx.Err() != nil || outcome.Failure == nil {
 			return outcome
@@ -93,12 +104,13 @@ func (r *run) persist(ctx context.Context, text string) answer.Outcome {
 			r.SaveBinding(func(b *store.Binding) { b.Conversation, b.ResumeCommand = "", "" })
 		} else if !r.awaitRetry(ctx, outcome.Failure) {
 			return outcome
-		} else if r.usedTools {
-			text = engine.Continue
+		} else if r.messageUsedTools {
+			message = driver.Input{Text: engine.Continue}
 		}
-		for _, unread := range outcome.Unread {
-			text = cmp.Or(text, r.job.Input.Text) + "\n\n" + unread.Text
+		if message.Text == "" {
+			message = r.job.Input
 		}
+		message = message.Join(outcome.Unread...)
 	}
 }
 
@@ -116,20 +128,20 @@ func (r *run) awaitRetry(ctx context.Context, failure *api.Error) bool {
 }
 
 // deliver gives the agent one message, in a new process if the warm one has just died.
-func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome) {
+func (r *run) deliver(ctx context.Context, message driver.Input) (outcome answer.Outcome) {
 	if err := r.ensureSession(ctx); err != nil {
 		return answer.Outcome{Failure: api.AsError(err, api.AgentUnavailable)}
 	}
 	r.Working(r.session.conversation)
 	defer r.Working(nil)
 	r.job.Input = r.Take()
-	input, err := r.compose(text)
+	input, err := r.compose(message)
 	if err != nil {
 		return answer.Outcome{Failure: api.AsError(err, api.Internal)}
 	}
 	attempt, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	r.streak = policy.Streak{}
+	r.streak, r.messageUsedTools = policy.Streak{}, false
 	watch, endWatch := r.watchSandbox()
 	outcome.Outcome, err = r.session.conversation.Run(attempt, input, &observer{run: r, abandon: abandon, watch: watch})
 	r.Log().Flush()
@@ -141,17 +153,17 @@ func (r *run) deliver(ctx context.Context, text string) (outcome answer.Outcome)
 	if err == nil && outcome.StopReason != api.Aborted {
 		r.UpdateBinding(func(b *store.Binding) { b.Completed = true })
 	}
-	if attempt.Err() != nil || outcome.Failure != nil && !leavesAgentSound(outcome.Failure) {
+	if attempt.Err() != nil || len(outcome.Unread) > 0 || outcome.Failure != nil && !isProviderFault(outcome.Failure) {
 		r.closeSession()
 	}
 	if errors.Is(err, driver.ErrUndelivered) && attempt.Err() == nil {
-		return r.deliver(ctx, text)
+		return r.deliver(ctx, message)
 	}
 	return outcome
 }
 
-// leavesAgentSound reports whether the fault lay with the provider, so that the process can go on.
-func leavesAgentSound(failure *api.Error) bool {
+// isProviderFault reports whether the agent's process is fit for another message after the failure.
+func isProviderFault(failure *api.Error) bool {
 	return slices.Contains([]api.Code{api.RateLimited, api.Network, api.AgentError}, failure.Code)
 }
 
@@ -175,9 +187,7 @@ func (r *run) ensureSession(ctx context.Context) error {
 		}
 		r.SaveBinding(func(b *store.Binding) { b.EnforcedBy = l.enforcedBy })
 	}
-	for _, secret := range r.session.secrets {
-		r.Log().Hide(secret)
-	}
+	r.Log().Hide(r.session.secrets...)
 	r.Notify(r.session.notices...)
 	return nil
 }
@@ -189,20 +199,21 @@ func (r *run) closeSession() {
 
 // compose adds to a message what this conversation lacks: a brief if it is
 // new, and the schema if its agent takes none.
-func (r *run) compose(text string) (driver.Input, error) {
-	s, whole := r.session, r.job.Input
-	input := driver.Input{Text: cmp.Or(text, whole.Text), Schema: whole.Schema}
+func (r *run) compose(input driver.Input) (driver.Input, error) {
+	s := r.session
+	if s.blank || input.Text == "" {
+		input = r.job.Input
+	}
+	input.Schema = r.job.Input.Schema
 	if s.blank {
 		brief, err := r.brief()
 		if err != nil {
 			return input, err
 		}
-		input.Text = brief + whole.Text
+		input.Text = brief + input.Text
 	}
-	if s.blank || text == "" {
-		if r.Notify(s.imageNotices(whole)...); s.traits.Images {
-			input.Images = whole.Images
-		}
+	if r.Notify(s.imageNotices(input)...); !s.traits.Images {
+		input.Images = nil
 	}
 	if r.job.Schema != nil && !s.traits.Schema {
 		input.Text, input.Schema = input.Text+r.job.Schema.Instruction(), nil

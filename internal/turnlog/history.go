@@ -40,8 +40,8 @@ func History(events *store.Store, key int64, turns []api.Turn) (history []api.Ex
 }
 
 // Unanswered returns the messages of a turn after which its agent said and did
-// nothing, so that it may not have them. began is set if it ever did.
-func Unanswered(events *store.Store, key int64, turn api.Turn) (messages []string, began bool, err error) {
+// nothing, so that it may not have them. reacted is set if it ever did.
+func Unanswered(events *store.Store, key int64, turn api.Turn) (messages []string, reacted bool, err error) {
 	var r record
 	err = events.Events(key, turn.Turn, 0, func(event api.Event) error {
 		r.take(event)
@@ -77,6 +77,9 @@ func (r *record) take(event api.Event) {
 			r.exchanges[last].Answer = whole(event.Text, event.TextPath)
 		}
 	case api.EventToolCall:
+		if event.Tool == api.ToolSetup {
+			return // legate's own, before the agent had anything
+		}
 		r.steps, r.partial = append(r.steps[max(0, len(r.steps)-retoldSteps+1):], api.Line(event.Tool+" "+event.Text, 300)), r.partial[:0]
 	case api.EventText:
 		r.partial = keepEnd(r.partial, event.Text, retoldText)

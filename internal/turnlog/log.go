@@ -64,11 +64,15 @@ func (l *Log) Replay() (began time.Time, relayed uint64, err error) {
 	return began, relayed, err
 }
 
-// Hide adds a secret.
-func (l *Log) Hide(secret string) {
+// Hide adds secrets.
+func (l *Log) Hide(secrets ...string) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	l.secrets = append(slices.Clip(l.secrets), secret)
+	for _, secret := range secrets {
+		if !slices.Contains(l.secrets, secret) {
+			l.secrets = append(slices.Clip(l.secrets), secret)
+		}
+	}
 }
 
 // Redact replaces the turn's secrets in a text.
