@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -49,18 +50,23 @@ func TestJSONOfDiffApplyAndDiscard(t *testing.T) {
 	t.Parallel()
 	w := withFakeAgent(t)
 	id := w.Done("run", "--worktree", `!write a.txt one\n`).ID
-	prints := func(command, want string) {
+	prints := func(command string, want map[string]any) {
 		t.Helper()
-		if got := strings.Replace(w.Must("legate", command, id, "--json"), id, "ID", 1); got != want+"\n" {
-			t.Errorf("%s printed\n%swant\n%s", command, got, want)
+		var got map[string]any
+		w.JSON(&got, command, id)
+		want["id"] = id
+		for key, value := range want {
+			if !reflect.DeepEqual(got[key], value) {
+				t.Errorf("%s printed %s: %#v, want %#v", command, key, got[key], value)
+			}
 		}
 	}
-	prints("diff", `{"id":"ID","changed_files":["a.txt"],"diff":"diff --git a/a.txt b/a.txt\nnew file mode 100644\n`+
-		`index 0000000..5626abf\n--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1 @@\n+one\n"}`)
-	prints("apply", `{"id":"ID","changed_files":["a.txt"]}`)
-	prints("diff", `{"id":"ID","changed_files":[]}`)
+	prints("diff", map[string]any{"changed_files": []any{"a.txt"}, "diff": "diff --git a/a.txt b/a.txt\nnew file mode 100644\n" +
+		"index 0000000..5626abf\n--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1 @@\n+one\n"})
+	prints("apply", map[string]any{"changed_files": []any{"a.txt"}, "diff": nil})
+	prints("diff", map[string]any{"changed_files": []any{}, "diff": nil})
 	w.Done("send", id, "!write b.txt two")
-	prints("discard", `{"id":"ID","changed_files":["b.txt"]}`)
+	prints("discard", map[string]any{"changed_files": []any{"b.txt"}})
 }
 
 func withFakeAgent(t *testing.T) *harness.World {

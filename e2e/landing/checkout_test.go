@@ -3,7 +3,6 @@
 package landing
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,6 +60,24 @@ func TestToolsThatTrustTheProjectTrustItsWorktree(t *testing.T) {
 	w.contains("for the user's own shell there", w.sh("cd "+child.Cwd+"; direnv exec . true 2>&1 || true"), "blocked")
 }
 
+func TestIgnoredFileThatTheChildWroteIsNamedAndKept(t *testing.T) {
+	w := newWorld(t)
+	child := w.Done("run", "--apply", "!write deps/notes.md findings")
+	w.contains("the notices", child.Notices, "git ignores deps/notes.md")
+	var pruned api.Pruned
+	w.JSON(&pruned, "prune", "--older-than", "0")
+	w.equal("what prune kept", pruned.Kept, []string{child.ID})
+	w.contains("discard's notices", w.changes("discard", child.ID).Notices, "deps/notes.md")
+}
+
+func TestReadOnlyChildCanDiffFilesInGitLFS(t *testing.T) {
+	w := newWorld(t)
+	w.sh("git lfs install --skip-repo; git lfs track '*.bin'; echo old > a.bin; git add .; git commit -qm large; echo new > a.bin")
+	for _, place := range []string{"--cwd=.", "--worktree"} {
+		w.equal(place, w.Done("run", place, "--permission", "readonly", "!sh git diff --numstat 2>&1").Text, "1\t1\ta.bin\n")
+	}
+}
+
 func TestHomeFolderIsNeverCopied(t *testing.T) {
 	w := newWorld(t)
 	w.sh("git init -q ~; mkdir ~/notes")
@@ -74,15 +91,7 @@ func TestCrashWhileAWorktreeIsMadeLeavesNone(t *testing.T) {
 		found, _ := filepath.Glob(w.Paths.Work("*") + "/tree")
 		return found
 	}
-	// This git stands still, for as long as the daemon lives, once the second worktree's folder exists.
-	git := w.WriteFile(w.Root+"/slow/git", "#!/bin/sh\n[ $(ls -d "+w.Paths.Work("*")+"/tree | wc -l) -lt 2 ] || { touch "+w.Root+"/still; while kill -0 $PPID; do sleep 0.1; done; exit 1; }\nexec /usr/bin/git \"$@\"\n")
-	w.equal("chmod", os.Chmod(git, 0o700), nil)
-	run := w.Command("legate", "run", "--worktree", "task")
-	run.Env = append(run.Env, "PATH="+filepath.Dir(git)+":"+w.Getenv("PATH"))
-	w.equal("start", run.Start(), nil)
-	w.Eventually("git to stand still", func() bool { return w.Exists(w.Root + "/still") })
-	w.KillDaemon()
-	w.equal("the run succeeded", run.Wait() == nil, false)
+	w.crashInGit("[ $(ls -d "+w.Paths.Work("*")+"/tree | wc -l) = 2 ]", "run", "--worktree", "task")
 
 	w.Must("legate", "status")
 	w.Eventually("the orphan to go", func() bool { return len(trees()) == 1 })

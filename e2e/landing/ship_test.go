@@ -65,6 +65,15 @@ func TestApplyOfSeveralStopsAtTheFirstConflict(t *testing.T) {
 	w.refused("apply a --message Lost", api.InvalidInput, "--branch")
 }
 
+func TestApplyThatACrashCutShortIsFinishedByTheNextCommand(t *testing.T) {
+	w := newWorld(t)
+	child := w.Done("run", "--worktree", "Change it\n!sh sed -i s/1/theirs/ app.txt; echo new > new.txt")
+	w.WriteFile("app.txt", app("9", "draft"))
+	w.crashInGit(`[ "$1" = update-ref ]`, "apply", child.ID, "--commit")
+	w.equal("the work", w.work(child.ID), api.WorkApplied)
+	w.equal("the repository", w.sh("git log -1 --format=%s; git status --porcelain --ignored; cat app.txt"), "Change it\n M app.txt\n"+app("1", "theirs", "9", "draft"))
+}
+
 func TestOnlyTheUsersOwnShellSigns(t *testing.T) {
 	w := newWorld(t)
 	signer := w.WriteFile(filepath.Join(w.Home, "sign"), `#!/bin/sh

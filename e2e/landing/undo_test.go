@@ -11,8 +11,9 @@ import (
 
 func TestUndoBringsBackWhatAChildDestroyedInPlace(t *testing.T) {
 	w := newWorld(t)
-	w.sh(`git branch other; echo stashed >> README.md; git stash -q; sed -i s/1/draft/ app.txt; printf 'na\357ve\n' > notes.txt; echo key > .env`)
-	const state = "git for-each-ref; git stash list; git status --porcelain; cat notes.txt .env"
+	w.sh(`git branch other; echo stashed >> README.md; git stash -q; echo staged >> README.md; git add README.md; git show HEAD:README.md > README.md
+		sed -i s/1/draft/ app.txt; printf 'na\357ve\n' > notes.txt; echo key > .env`)
+	const state = "git for-each-ref; git stash list; git status --porcelain; git diff --cached; cat notes.txt .env"
 	before := w.sh(state)
 
 	child := w.Done("run", "!sh git branch -qD other; git stash clear; git reset -q --hard; git clean -qfd; echo gone > .env; touch README.md")

@@ -5,6 +5,8 @@ package landing
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -84,6 +86,22 @@ func (w *world) failed(result api.Result, code api.Code, parts ...string) {
 func (w *world) work(id string) api.Work {
 	w.t.Helper()
 	return w.Result("status", id).Work
+}
+
+// crashInGit runs a command, and kills the daemon when that starts a git for which the shell condition holds.
+func (w *world) crashInGit(condition string, args ...string) {
+	w.t.Helper()
+	still := filepath.Join(w.Root, "still")
+	git := w.WriteFile(filepath.Join(w.Root, "slow", "git"), fmt.Sprintf(`#!/bin/sh
+if [ ! -e %[1]s ] && %[2]s; then touch %[1]s; while kill -0 $PPID; do sleep 0.1; done; exit 1; fi
+PATH=${PATH#*:} exec git "$@"`, still, condition))
+	w.equal("chmod", os.Chmod(git, 0o700), nil)
+	command := w.Command("legate", args...)
+	command.Env = append(command.Env, "PATH="+filepath.Dir(git)+":"+w.Getenv("PATH"))
+	w.equal("start", command.Start(), nil)
+	w.Eventually("git to stand still", func() bool { return w.Exists(still) })
+	w.KillDaemon()
+	w.equal("the command succeeded", command.Wait() == nil, false)
 }
 
 // paused starts a child that does the task, and then waits for resume, which returns its result.

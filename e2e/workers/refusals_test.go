@@ -46,8 +46,7 @@ func (f *fleet) limitLog(messages int64) {
 func TestTurnsEndWhileTheServerIsFull(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
-	f.addWorker("box", "--slots", "1")
-	gate := filepath.Join(f.Root, "gate")
+	gate := filepath.Join(f.addWorker("box", "--slots", "1").Root, "gate")
 	running := f.working("!tool x !await " + gate)
 	f.limitLog(1)
 	f.WriteFile(gate, "")
@@ -80,7 +79,10 @@ func TestSteeringBringsNoSecretToAWorker(t *testing.T) {
 	m.Config(fmt.Sprintf("agents: {cc: {type: claude, command: [%q, claude]}}", harness.Build(t, "legate/internal/driver/drivertest/cmd/fakeagent")))
 	f.start(m, (*exec.Cmd).Start)
 	turn := f.working("!tool x !steered", "--agent", "cc")
-	f.want(f.Result("send", turn.ID, "--now", "use "+secret), api.Done, "", "use [redacted]")
+	if refusal := f.Refusal("send", turn.ID, "--now", "use "+secret); !strings.Contains(refusal.Message, "DEPLOY_TOKEN") {
+		t.Errorf("got %+v", refusal)
+	}
+	f.want(f.Result("send", turn.ID, "--now", "use the token"), api.Done, "", "use the token")
 	must(t, filepath.WalkDir(m.Paths.State, func(path string, _ os.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), secret) {
 			t.Errorf("%s holds the secret", path)

@@ -72,7 +72,7 @@ func (a *app) showApplied(changes api.Changes) {
 	case len(changes.Files) > 0:
 		a.notef("Applied %s's changes to %s in %s.", changes.ID, fileCount(len(changes.Files)), changes.Folder)
 	default:
-		a.notef("%s has no changes to apply.", changes.ID)
+		a.notef("%s has no unapplied changes.", changes.ID)
 	}
 }
 

@@ -24,7 +24,7 @@ func (e *Engine) Diff(ctx context.Context, claimed api.Caller, ref string, reque
 		}
 		changes, err := e.workOf(c, env).Diff(ctx, request)
 		if err == nil && request.Turn == 0 && len(changes.Files) > 0 != (e.snapshot(c).Work == api.WorkUnapplied) {
-			e.reviewWorktree(c, env, false) // someone has edited it by hand
+			e.reviewWorktree(c, env) // someone has edited it by hand
 		}
 		return changes, err
 	})
@@ -49,16 +49,11 @@ func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, requ
 		}
 		switch {
 		case err != nil:
+			return changes, err
 		case commits:
-			changes, err = e.commit(ctx, r, request)
-		default:
-			changes, err = r.work.Apply(ctx, request.Version)
+			return e.commit(ctx, r, request)
 		}
-		if err == nil {
-			e.reviewWorktree(r.child, r.env, len(changes.Files)+len(changes.Commits) > 0)
-			e.reviewSurrounding(r.child, r.env)
-		}
-		return changes, err
+		return r.work.Apply(ctx, request.Version)
 	})
 }
 
@@ -69,7 +64,7 @@ func (e *Engine) commit(ctx context.Context, r *workRequest, request api.ApplyRe
 		if err != nil {
 			return api.Changes{}, err
 		}
-		request.Message = landing.CommitMessage(turns, e.snapshot(r.child).AppliedTurn)
+		request.Message = landing.CommitMessage(turns, r.work.AppliedTurn())
 	}
 	return r.work.Commit(ctx, request, r.who.Child == "" && r.who.Owner == "" && !r.who.Model)
 }
@@ -83,7 +78,6 @@ func (e *Engine) Sync(ctx context.Context, claimed api.Caller, ref string, env [
 		if _, err := r.target(ctx); err != nil {
 			return api.Changes{}, err
 		}
-		defer e.reviewWorktree(r.child, r.env, false)
 		return r.work.Sync(ctx)
 	})
 }
@@ -102,13 +96,7 @@ func (e *Engine) Undo(ctx context.Context, claimed api.Caller, ref string, reque
 		if err := r.aim(ctx); err != nil {
 			return api.Changes{}, err
 		}
-		changes, err := r.work.Undo(ctx, request)
-		if err == nil {
-			e.reviewWorktree(r.child, r.env, false)
-			e.reviewInPlace(r.child, r.env)
-			e.reviewSurrounding(r.child, r.env)
-		}
-		return changes, err
+		return r.work.Undo(ctx, request)
 	})
 }
 
@@ -186,7 +174,6 @@ func (e *Engine) checkHasWorktree(c *child, inPlace string) error {
 type workRequest struct {
 	who   *caller
 	child *child
-	env   []string
 	work  *landing.Work
 	// finishedDiscard is set if this request found the worktree deleted, and stored that.
 	finishedDiscard bool
@@ -215,7 +202,13 @@ func (e *Engine) changeWork(ctx context.Context, claimed api.Caller, ref string,
 			return none, err
 		}
 		env = e.environment(who, env)
-		return change(&workRequest{who: who, child: c, env: env, work: e.workOf(c, env), finishedDiscard: had != e.snapshot(c).WorktreePath})
+		e.report("mark", c.ID, e.landing.Changing.Set(c.ID)) // a full disk must not keep discard from making room
+		defer func() { e.report("unmark", c.ID, e.landing.Changing.Clear(c.ID)) }()
+		changes, err := change(&workRequest{who: who, child: c, work: e.workOf(c, env), finishedDiscard: had != e.snapshot(c).WorktreePath})
+		if err == nil {
+			e.review(c, env)
+		}
+		return changes, err
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"legate/internal/api"
-	"legate/internal/worktree"
+	"legate/internal/files"
 )
 
 const (
@@ -124,7 +124,7 @@ func (e *Engine) unclaimTree(root string) {
 func (e *Engine) remove(ids []string) error {
 	for _, id := range ids {
 		if e.landing.MayHoldWork(id) {
-			e.report("mark", id, e.landing.Mark(id)) // a full disk must not keep prune from making room
+			e.report("mark", id, e.landing.Transient.Set(id)) // a full disk must not keep prune from making room
 		}
 	}
 	if err := e.store.Delete(ids); err != nil {
@@ -132,7 +132,7 @@ func (e *Engine) remove(ids []string) error {
 	}
 	for _, id := range slices.Backward(ids) { // a root's folder holds those of its descendants
 		e.removeFiles(id)
-		e.report("remove files", id, worktree.RemoveAll(e.Paths.AgentFolders(id)))
+		e.report("remove files", id, files.RemoveAll(e.Paths.AgentFolders(id)))
 	}
 	return nil
 }
@@ -153,12 +153,19 @@ func (e *Engine) removeStrays() {
 // recoverFiles finishes what the last daemon was doing to files: writing changes, making a worktree, or pruning.
 func (e *Engine) recoverFiles() {
 	e.report("finish writes", "", e.landing.Recover(context.Background())) // the child's next command tries again
-	for _, id := range e.landing.Marked() {
+	for _, id := range e.landing.Transient.All() {
 		if e.mayBeStored(id) {
-			e.report("unmark", id, e.landing.Unmark(id))
+			e.report("unmark", id, e.landing.Transient.Clear(id))
 		} else {
 			e.removeFiles(id)
 		}
+	}
+	for _, id := range e.landing.Changing.All() {
+		if c, err := e.hold(id); err == nil { // or it is gone
+			e.review(c, nil)
+			e.release(c)
+		}
+		e.report("unmark", id, e.landing.Changing.Clear(id))
 	}
 	e.landing.SweepLater(e.mayBeStored, func(err error) { e.report("free space", "", err) })
 }

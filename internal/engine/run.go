@@ -134,7 +134,7 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 		return result, err
 	}
 	defer e.release(c)
-	e.report("unmark", c.ID, e.landing.Unmark(c.ID))
+	e.report("unmark", c.ID, e.landing.Transient.Clear(c.ID))
 	return e.enqueue(who, e.newTurn(c, m, first.Result), false), nil
 }
 

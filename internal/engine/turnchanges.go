@@ -92,14 +92,14 @@ func (t *turn) endChanges() landing.TurnChanges {
 	defer cancel()
 	written, active := t.written()
 	if *t.changes = t.Checkout().EndTurn(ctx, t.number, written, !active); t.changes.Measured {
-		e.reviewWorktree(c, t.Env, false)
+		e.reviewWorktree(c, t.Env)
 	}
 	if len(t.changes.Files) > 0 || t.changes.Refs {
-		e.report("store work", c.ID, e.updateLanding(c, func(_ context.Context, record *store.Child) error {
+		e.report("store work", c.ID, e.updateWork(c, func(_ context.Context, record *store.Child) api.Work {
 			if record.WorktreePath == "" && record.Work != api.WorkDiscarded {
-				record.Work = api.WorkInPlace
+				return api.WorkInPlace
 			}
-			return nil
+			return record.Work
 		}))
 		e.reviewSurrounding(c, t.Env)
 	}
@@ -177,6 +177,6 @@ func (t *turn) syncOrApply(work *landing.Work, sync bool) (applied bool, err err
 		return false, err
 	}
 	t.Notify(changes.Notices...)
-	e.reviewWorktree(c, t.Env, len(changes.Files) > 0)
+	e.reviewWorktree(c, t.Env)
 	return true, nil
 }

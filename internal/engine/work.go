@@ -47,71 +47,74 @@ func (e *Engine) lockIdle(ctx context.Context, c *child, own *turn) (unlock func
 	return unlock, nil
 }
 
-// updateLanding stores where a child's changes are, as find works that out. One
+// updateWork stores where a child's changes are, as find works that out. One
 // call runs at a time, so the latest look at the files is the one that stays.
-func (e *Engine) updateLanding(c *child, find func(context.Context, *store.Child) error) error {
+func (e *Engine) updateWork(c *child, find func(context.Context, *store.Child) api.Work) error {
 	c.reviewing.Lock()
 	defer c.reviewing.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
 	record := e.snapshot(c)
-	before := record.Landing
-	if err := find(ctx, record); err != nil || record.Landing == before {
-		return err
+	work := find(ctx, record)
+	if work == record.Work {
+		return nil
 	}
 	e.mu.Lock()
-	if c.Landing = record.Landing; c.Work == api.WorkDiscarded {
+	if c.Work = work; work == api.WorkDiscarded {
 		c.Worktree, c.WorktreePath = nil, ""
 	}
 	e.changedLocked(c)
 	e.mu.Unlock()
-	return e.store.SaveLanding(c.Key, record.Landing)
+	return e.store.SaveWork(c.Key, work)
 }
 
 // finishDiscard records that a child's worktree is gone, if it is.
 func (e *Engine) finishDiscard(c *child) error {
-	return e.updateLanding(c, func(_ context.Context, record *store.Child) error {
+	return e.updateWork(c, func(_ context.Context, record *store.Child) api.Work {
 		if e.landing.Discarded(record) {
-			record.Work = api.WorkDiscarded
+			return api.WorkDiscarded
 		}
-		return nil
+		return record.Work
 	})
 }
 
-// reviewWorktree records whether a child's worktree, if it has one, holds unapplied
-// work. applied says that some has just been applied.
-func (e *Engine) reviewWorktree(c *child, env []string, applied bool) {
-	e.report("review work", c.ID, e.updateLanding(c, func(ctx context.Context, record *store.Child) error {
+// review records where a child's changes are after a command, and those of the worktree that they went to.
+func (e *Engine) review(c *child, env []string) {
+	e.report("store work", c.ID, e.finishDiscard(c))
+	e.reviewWorktree(c, env)
+	e.reviewInPlace(c, env)
+	e.reviewSurrounding(c, env)
+}
+
+// reviewWorktree records whether a child's worktree, if it has one, holds unapplied work.
+func (e *Engine) reviewWorktree(c *child, env []string) {
+	e.report("store work", c.ID, e.updateWork(c, func(ctx context.Context, record *store.Child) api.Work {
 		if record.WorktreePath == "" {
-			return nil
+			return record.Work
 		}
-		if applied {
-			record.AppliedTurn = record.Turns
-		}
-		unapplied, err := e.workOf(c, env).Unapplied(ctx)
+		work := e.workOf(c, env)
+		unapplied, err := work.Unapplied(ctx)
 		switch e.report("read worktree", c.ID, err); {
 		case unapplied || err != nil:
-			record.Work = api.WorkUnapplied
-		case record.AppliedTurn > 0:
-			record.Work = api.WorkApplied
-		default:
-			record.Work = ""
+			return api.WorkUnapplied
+		case work.AppliedTurn() > 0:
+			return api.WorkApplied
 		}
-		return nil
+		return ""
 	}))
 }
 
 // reviewInPlace records whether undo has left any of what a child changed in place.
 func (e *Engine) reviewInPlace(c *child, env []string) {
-	e.report("review work", c.ID, e.updateLanding(c, func(ctx context.Context, record *store.Child) error {
+	e.report("store work", c.ID, e.updateWork(c, func(ctx context.Context, record *store.Child) api.Work {
 		if record.Work != api.WorkInPlace && record.Work != api.WorkUndone {
-			return nil
+			return record.Work
 		}
-		left, err := e.workOf(c, env).Diff(ctx, api.DiffRequest{Stat: true})
-		if record.Work = api.WorkUndone; len(left.Files) > 0 {
-			record.Work = api.WorkInPlace
+		undone, err := e.workOf(c, env).Undone(ctx)
+		if e.report("read changes", c.ID, err); undone {
+			return api.WorkUndone
 		}
-		return err
+		return api.WorkInPlace
 	}))
 }
 
@@ -131,6 +134,6 @@ func (e *Engine) reviewSurrounding(c *child, env []string) {
 	}
 	if owner, err := e.hold(id); err == nil { // or it was pruned
 		defer e.release(owner)
-		e.reviewWorktree(owner, env, false)
+		e.reviewWorktree(owner, env)
 	}
 }

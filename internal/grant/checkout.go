@@ -86,7 +86,8 @@ func (d *Draft) join(other *Joined) {
 	told := "Another agent has worked in this folder. `git status` and `git diff HEAD` show what is not committed."
 	if other.Base != "" {
 		told = fmt.Sprintf("Another agent has worked in this checkout, which began at commit %s. "+
-			"`git diff %[1]s` shows that work, committed or not, and `git status` its new files.", other.Base)
+			"`git diff %[1]s` shows that work, committed or not, and `git status` its new files. "+
+			"Both also show what the user had not committed.", other.Base)
 	}
 	d.Persona = strings.TrimSpace(d.Persona + "\n\n" + told)
 }

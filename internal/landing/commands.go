@@ -62,6 +62,9 @@ func (w *Work) Undo(ctx context.Context, request api.UndoRequest) (api.Changes, 
 	return w.changes(w.tree.Undo(ctx, w.access, worktree.UndoOptions{Turn: request.Turn, Paths: request.Include}))
 }
 
+// Undone reports whether undo has taken back all that the child changed in place.
+func (w *Work) Undone(ctx context.Context) (bool, error) { return w.tree.Undone(ctx, w.access) }
+
 // Discard deletes the worktree, even one that cannot be read, and says what was in it alone.
 func (w *Work) Discard(ctx context.Context) (api.Changes, error) {
 	_ = w.upgrade(ctx)

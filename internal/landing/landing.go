@@ -31,10 +31,20 @@ type Manager struct {
 	// Targets is held on a caller's folder from a sync until the apply that follows,
 	// so that what was checked is what lands.
 	Targets Locks
+	// Transient has the children that are being created or pruned. Only their files may go
+	// if the store lacks them: any other worktree may be all that is left of some work.
+	Transient Marks
+	// Changing has those whose work a command is moving, so that what the store says of it may be out of date.
+	Changing Marks
 }
 
 // New touches no file.
-func New(paths config.Paths) *Manager { return &Manager{paths: paths, depot: openDepot(paths)} }
+func New(paths config.Paths) *Manager {
+	return &Manager{
+		paths: paths, depot: openDepot(paths),
+		Transient: Marks(filepath.Join(paths.State, "transient")), Changing: Marks(filepath.Join(paths.State, "changing")),
+	}
+}
 
 func openDepot(paths config.Paths) *worktree.Depot {
 	protected := []string{files.Resolve(paths.State)}
@@ -131,14 +141,14 @@ func asGitRuns(c store.Child) store.Child {
 
 // Create gives a new child a worktree, and moves its record there. It starts from
 // the received repository if there is one, else from the ref, else from the caller's files.
-// The child is left marked, until it is stored.
+// The child is left in Transient, until it is stored.
 func (w *Work) Create(ctx context.Context, ref string, received *Received) ([]api.Notice, error) {
 	c, paths := w.child, w.manager.paths
 	folder := paths.Work(c.ID)
 	if c.Permission == api.ReadOnly {
 		folder = paths.Records(c.ID) // a readonly child can write its work folder
 	}
-	if err := errors.Join(w.manager.Mark(c.ID), os.MkdirAll(folder, 0o700)); err != nil {
+	if err := errors.Join(w.manager.Transient.Set(c.ID), os.MkdirAll(folder, 0o700)); err != nil {
 		return nil, err
 	}
 	c.WorktreePath = filepath.Join(files.Resolve(folder), "tree")
@@ -175,6 +185,12 @@ func (w *Work) Base(ctx context.Context) (string, error) {
 	}
 	info, err := w.tree.Info()
 	return info.Head, err
+}
+
+// AppliedTurn returns the child's latest turn when its work was last applied, or 0.
+func (w *Work) AppliedTurn() int {
+	info, _ := w.tree.Info() // nothing is kept of a child that never wrote
+	return info.AppliedTurn
 }
 
 // Unapplied reports whether the worktree holds any work that exists nowhere else.

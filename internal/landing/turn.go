@@ -83,6 +83,9 @@ func (w *Work) turnChanges(changed worktree.Changed, written []string, err error
 	if turn.Refs {
 		turn.Notices = append(turn.Notices, api.Noticef(api.NoticeRefsChanged, "during this turn: %s", describeRefs(changed.Refs)))
 	}
+	if len(changed.Authored) > 0 {
+		turn.Notices = append(turn.Notices, api.Noticef(api.NoticeWork, "git ignores %s, so what the child wrote there stays in its worktree, and is in no diff or apply", some(changed.Authored)))
+	}
 	if len(changed.Shared) > 0 {
 		turn.Notices = append(turn.Notices, api.Noticef(api.NoticeWork, "another child worked in this folder at the same time, and may be the one that changed %s", some(changed.Shared)))
 	}

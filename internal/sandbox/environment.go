@@ -53,6 +53,7 @@ func environment(r Request, l layout, env []string) []string {
 			set(name, filepath.Join(r.Work, "cache", strings.ToLower(name)))
 		}
 		set("NPM_CONFIG_CACHE", proc.Getenv(env, "npm_config_cache"))
+		env = withGitConfig(env, "lfs.storage="+filepath.Join(r.Work, "cache", "lfs")) // even `git status` makes Git LFS write there
 	}
 	if !signs(r) {
 		env = withGitConfig(env, "commit.gpgsign=false", "tag.gpgsign=false")

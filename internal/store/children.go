@@ -59,9 +59,9 @@ func (s *Store) checkName(child *Child) error {
 func (s *Store) Child(id string) (Child, error) {
 	child := Child{ID: id}
 	err := s.readers.row(`
-		SELECT key, data, standing, turns, spent, work, applied_turn, input, cached, output, cost
+		SELECT key, data, standing, turns, spent, work, input, cached, output, cost
 		FROM children JOIN grants ON child = key WHERE id = ?`, []any{id},
-		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.ChildState}, &child.Turns, &child.Spent, &child.Work, &child.AppliedTurn}, usageColumns(&child.Usage))...)
+		slices.Concat([]any{&child.Key, asJSON{&child.Grant}, asJSON{&child.ChildState}, &child.Turns, &child.Spent, &child.Work}, usageColumns(&child.Usage))...)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = api.Errorf(api.ChildNotFound, "there is no child %q: `legate status` lists them", api.Line(id, 80))
 	}

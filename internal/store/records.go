@@ -17,7 +17,8 @@ type Child struct {
 	ID  string
 	Grant
 	ChildState
-	Landing
+	// Work is stored apart from ChildState, since other children and commands change it while the child runs.
+	Work api.Work
 	// Turns is the number of the latest turn, and Usage the sum of the settled ones.
 	Turns int
 	Usage api.Usage

@@ -43,7 +43,7 @@ func TestAnyChildCanBeFound(t *testing.T) {
 	s.Append(three.Key, api.Event{Kind: api.EventQuestion, Turn: 1, Text: "Which database?"})
 	s.Append(three.Key, api.Event{Kind: api.EventToolResult, Turn: 1, Text: "noise"})
 	end(t, s, three, api.Result{Turn: 1, State: api.Done, Ended: at(3), Text: "a parser"})
-	must(t, s.SaveLanding(two.Key, Landing{Work: api.WorkUnapplied}))
+	must(t, s.SaveWork(two.Key, api.WorkUnapplied))
 	if got := found(t, s, Filter{Words: "parser"}); got != "three one" {
 		t.Errorf("before the follow-up: %q", got)
 	}

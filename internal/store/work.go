@@ -2,21 +2,13 @@ package store
 
 import "legate/internal/api"
 
-// Landing says where a child's changes are. It is stored apart from ChildState,
-// since other children and commands change it while the child runs.
-type Landing struct {
-	Work api.Work
-	// AppliedTurn is the child's latest turn at the time of its last apply, or 0.
-	AppliedTurn int
-}
-
-// SaveLanding replaces a child's Landing. One that is discarded loses its worktree in the same step.
-func (s *Store) SaveLanding(key int64, landing Landing) error {
+// SaveWork records where a child's changes are. A child whose work is discarded loses its worktree in the same step.
+func (s *Store) SaveWork(key int64, work api.Work) error {
 	return s.write(func() error {
 		return s.writer.exec(`
-			UPDATE children SET work = ?1, applied_turn = ?2,
+			UPDATE children SET work = ?1,
 				standing = iif(?1 = 'discarded', json_remove(standing, '$.worktree', '$.worktree_path'), standing)
-			WHERE key = ?3`, string(landing.Work), landing.AppliedTurn, key)
+			WHERE key = ?2`, string(work), key)
 	})
 }
 

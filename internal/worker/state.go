@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"legate/internal/api"
-	"legate/internal/worktree"
+	"legate/internal/files"
 )
 
 // retention is how long a worker keeps a conversation, or a project's objects, unused.
@@ -77,7 +77,7 @@ func (w *worker) tidy(ctx context.Context) {
 		projects, _ := filepath.Glob(filepath.Join(w.Paths.State, "projects", "*"))
 		for _, folder := range projects {
 			if info, statErr := os.Stat(folder); statErr == nil && time.Since(info.ModTime()) > 2*retention {
-				err = errors.Join(err, worktree.RemoveAll(folder))
+				err = errors.Join(err, files.RemoveAll(folder))
 			}
 		}
 		if err != nil {

@@ -92,6 +92,7 @@ func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out
 	if !op.inPlace() {
 		j.Next.Base, j.Next.Marked = p.Tree, nil
 	}
+	j.Next.AppliedTurn = max(op.lastTurn(), 1)
 	j.Next.Applies = slices.Concat(op.Applies, []step{{Turn: op.lastTurn(), Changes: j.Edits, Base: p.changes, Refs: j.Refs}})
 	if out.Notes, err = op.write(ctx, d, j); err == nil {
 		out.Files, out.Notes = pathsOf(p.changes), append(out.Notes, op.draftsDropped(j.Edits)...)

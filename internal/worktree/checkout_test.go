@@ -197,6 +197,22 @@ func TestWorktreeInclude(t *testing.T) {
 	r.prints(r.dir, "git log --format= --name-only HEAD..out", ".gitignore")
 }
 
+func TestIgnoredFilesThatTheChildWroteAreWork(t *testing.T) {
+	r := newRig(t, `printf '.env\nreports/\n*.o\n' >.gitignore; echo .env >.worktreeinclude; `+commitAll+"echo old >.env")
+	c := r.checkout()
+	c.turn("echo >built.o")
+	c.delivered()
+	c.begin()
+	c.do("mkdir reports; echo findings >reports/audit; echo new >.env; echo >more.o")
+	r.same(c.end(filepath.Join(c.path, "reports/audit")).Authored, ".env", "reports/audit")
+	r.mentions(c.apply().Notes, ".env, reports/audit")
+	r.user("cp " + c.path + "/.env .")
+	r.same(c.unapplied().Elsewhere, "what the child wrote in reports/audit, which git ignores")
+	c.do("git add -f reports")
+	c.apply("reports/audit")
+	c.delivered()
+}
+
 func TestAFileThatIsIgnoredLater(t *testing.T) {
 	r := newRig(t, "echo >f; "+commitAll+"echo >token; echo >notes")
 	first := r.checkout()

@@ -130,9 +130,7 @@ func (d disk) perm(name string) fs.FileMode {
 // unless that is one of the known versions.
 func (d disk) read(name string, known ...version) (v version, err error) {
 	for range 5 { // the file may shrink or go while it is read
-		v, err = d.hash(name, func(size int64, content io.Reader) (string, error) {
-			return d.store.identify("blob", size, content, io.Discard)
-		})
+		v, err = d.identify(name)
 		if err == nil && !v.absent() && !slices.ContainsFunc(known, func(k version) bool { return k.ID == v.ID }) {
 			v, err = d.hash(name, func(size int64, content io.Reader) (string, error) { return d.store.add("blob", size, content) })
 		}
@@ -141,6 +139,13 @@ func (d disk) read(name string, known ...version) (v version, err error) {
 		}
 	}
 	return v, err
+}
+
+// identify is read, but stores nothing.
+func (d disk) identify(name string) (version, error) {
+	return d.hash(name, func(size int64, content io.Reader) (string, error) {
+		return d.store.identify("blob", size, content, io.Discard)
+	})
 }
 
 func (d disk) hash(name string, identify func(size int64, content io.Reader) (string, error)) (v version, err error) {

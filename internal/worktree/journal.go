@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"legate/internal/api"
 	"legate/internal/files"
@@ -45,14 +44,6 @@ func (d *Depot) journalPath(id string) string {
 		return path + backSuffix
 	}
 	return path
-}
-
-// indexMove makes the user's index follow HEAD, and keeps what they staged.
-type indexMove struct {
-	// From and To are commits, or "" before the first.
-	From, To string
-	// Staged are entries to replace first.
-	Staged []change
 }
 
 // write carries out a journal, all or none, and makes j.Next the child's state.
@@ -173,7 +164,7 @@ func (op *operation) advance(ctx context.Context, w *writer, resumed bool) error
 }
 
 func (op *operation) retreat(ctx context.Context, w *writer) error {
-	if repo, ok := findRepository(w.Root, op.Env); ok && len(w.Refs) > 0 {
+	if repo, ok := findRepository(w.Root, op.Env); ok && (len(w.Refs) > 0 || !w.Index.empty()) {
 		now, err := repo.refs(ctx)
 		if err != nil {
 			return err
@@ -188,14 +179,14 @@ func (op *operation) retreat(ctx context.Context, w *writer) error {
 			return err
 		}
 		if now.commit() == w.Index.To {
-			_ = op.moveIndex(ctx, repo, indexMove{From: w.Index.To, To: w.Index.From}) // if it is locked, it never moved
+			_ = op.moveIndex(ctx, repo, w.Index.reversed()) // if it is locked, it never moved
 		}
 	}
 	return w.back(ctx)
 }
 
 func (op *operation) moveRefs(ctx context.Context, j *journal) error {
-	if len(j.Refs) == 0 && len(j.Index.Staged) == 0 {
+	if len(j.Refs) == 0 && j.Index.empty() {
 		return nil
 	}
 	repo, _ := findRepository(j.Root, op.Env)
@@ -208,69 +199,7 @@ func (op *operation) moveRefs(ctx context.Context, j *journal) error {
 	if err := op.depot.step(); err != nil {
 		return err
 	}
-	err := op.moveIndex(ctx, repo, j.Index)
-	// An editor's `git status` holds the index for a moment.
-	for wait := 20 * time.Millisecond; err != nil && wait < time.Second && strings.Contains(err.Error(), "index.lock"); wait *= 2 {
-		time.Sleep(wait)
-		err = op.moveIndex(ctx, repo, j.Index)
-	}
-	return err
-}
-
-func (op *operation) moveIndex(ctx context.Context, repo repository, move indexMove) error {
-	if len(move.Staged) == 0 && move.From == move.To {
-		return nil
-	}
-	g, err := repo.withoutFilters(ctx)
-	if err != nil {
-		return err
-	}
-	if len(move.Staged) > 0 {
-		var entries []string
-		for _, c := range move.Staged {
-			entries = append(entries, fmt.Sprintf("%s %s\t%s", cmp.Or(c.After.Mode, "0"), cmp.Or(c.After.ID, op.store.emptyTree()), c.Path))
-		}
-		if err := g.readingPaths(entries).run(ctx, "update-index", "-z", "--index-info"); err != nil {
-			return err
-		}
-	}
-	if move.From == move.To {
-		return nil
-	}
-	return g.run(ctx, "read-tree", "-i", "-m", "--no-recurse-submodules", cmp.Or(move.From, op.store.emptyTree()), cmp.Or(move.To, op.store.emptyTree()))
-}
-
-// planIndex checks that the index can follow HEAD from one commit to another.
-// Entries for which replace is true take the new commit's version, whatever is staged.
-func (op *operation) planIndex(ctx context.Context, repo repository, from, to string, replace func(staged change) bool) (indexMove, error) {
-	move := indexMove{From: from, To: to}
-	raw, err := repo.output(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--no-abbrev", cmp.Or(from, op.store.emptyTree()), "--")
-	if err != nil {
-		return move, err
-	}
-	staged, err := parseChanges(string(raw))
-	if err != nil {
-		return move, err
-	}
-	var blocked []string
-	for _, c := range staged {
-		wanted := c.Before
-		if from != to {
-			wanted, err = op.store.lookup(to, c.Path)
-		}
-		switch {
-		case err != nil:
-			return move, err
-		case replace(c):
-			move.Staged = append(move.Staged, change{Path: c.Path, After: wanted})
-		case wanted != c.Before && wanted != c.After:
-			blocked = append(blocked, c.Path)
-		}
-	}
-	if len(blocked) > 0 {
-		return move, api.Errorf(api.Conflict, "nothing was changed, since these files have staged changes in %s: %s. Commit or unstage those first", repo.dir, listed(blocked))
-	}
-	return move, nil
+	return op.moveIndex(ctx, repo, j.Index)
 }
 
 // checkBound refuses changes outside the caller's folder.

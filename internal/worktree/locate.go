@@ -9,9 +9,6 @@ import (
 	"legate/internal/files"
 )
 
-// Root returns the root of the repository that holds dir, or else dir. It runs no git.
-func Root(dir string) string { return files.RepoRoot(dir) }
-
 // Locate returns the root of the user's repository. If that has moved, it looks
 // beside its old place and at hint, the caller's folder, and records what it finds.
 func (w Work) Locate(ctx context.Context, a Access, hint string) (string, error) {

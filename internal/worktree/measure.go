@@ -30,7 +30,7 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	m := measurement{operation: op, turn: t, disk: d, look: newLooker(op.root()), died: op.diedAt(t)}
 	var reading errgroup.Group
 	if t.Opening.Refs.Head != "" {
-		reading.Go(func() error { return m.compareRefs(ctx) })
+		reading.Go(func() error { return m.compareRepository(ctx) })
 	}
 	f := op.watchedFolder(t)
 	take := func() (snapshot, error) { return f.snapshot(ctx, keepIgnored) }
@@ -49,12 +49,19 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 		return err
 	}
 	m.compareUnsaved()
-	m.compareIgnored(op.relative(written))
+	written = op.relative(written)
+	m.compareIgnored(written)
 	beyond := func(name string) bool { return !t.Opening.Reach.holds(name) }
 	t.Step.Uncovered = slices.DeleteFunc(sorted(t.Step.Uncovered), beyond)
 	t.Step.Changes = slices.DeleteFunc(t.Step.Changes, func(c change) bool { return beyond(c.Path) })
 	t.Step.Ignored = slices.DeleteFunc(t.Step.Ignored, func(c change) bool { return beyond(c.Path) })
 	t.Files = sorted(pathsOf(t.Step.Changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
+	if changed := setOf(t.Files); len(t.Opening.Overlaps) > 0 { // another child may have staged the rest
+		t.Step.Index = slices.DeleteFunc(t.Step.Index, func(c entryChange) bool { return !changed[c.Path] })
+	}
+	if deliberate := setOf(slices.Concat(written, op.Included)); !op.inPlace() {
+		t.Authored = slices.DeleteFunc(slices.Clone(t.Step.Uncovered), func(name string) bool { return !deliberate[name] || !m.look.stamp(name).storable() })
+	}
 	if t.Step.Shared, err = op.sharedIn(ctx, t); err == nil && !m.died.IsZero() {
 		m.spareLaterWork()
 	}
@@ -172,10 +179,25 @@ func (m *measurement) spareLaterWork() {
 	m.turn.Step.Shared = sorted(m.turn.Step.Shared)
 }
 
-// compareRefs also finds which of the new commits are the child's own.
-func (m *measurement) compareRefs(ctx context.Context) error {
-	t, before := m.turn, m.turn.Opening.Refs
+func (m *measurement) compareRepository(ctx context.Context) error {
+	t := m.turn
 	repo, _ := findRepository(m.Source, m.Env)
+	if err := m.compareRefs(ctx, repo); err != nil {
+		return err
+	}
+	if doing := repo.unfinished(); doing != t.Opening.Unfinished {
+		t.Step.Began = doing
+	}
+	// An index that is broken, or was written after a crash, is left as it is.
+	if now, err := m.watchStaged(ctx, repo, t.HeadAfter); err == nil && t.Opening.Staged != nil && (m.died.IsZero() || now.Index.Changed <= m.died.UnixNano()) {
+		t.Step.Index = entryChanges(t.Opening.Staged.Entries, now.Entries)
+	}
+	return ctx.Err()
+}
+
+// compareRefs also finds which of the new commits are the child's own.
+func (m *measurement) compareRefs(ctx context.Context, repo repository) error {
+	t, before := m.turn, m.turn.Opening.Refs
 	now, err := repo.refs(ctx)
 	if exitCode(err) != 0 {
 		now, err = refs{Head: before.Head}, nil // the repository is gone, and every ref with it

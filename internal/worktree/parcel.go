@@ -146,7 +146,7 @@ func (op *operation) importRefs(ctx context.Context, parcel Parcel) (map[string]
 	for _, name := range keysOf(parcel.Refs) {
 		changes = append(changes, RefChange{name, ours.Tips[name], parcel.Refs[name]})
 	}
-	if err := own.changeRefs(ctx, append(changes, RefChange{headRef, ours.Head, parcel.Head}), "legate: from the worker"); err != nil || theirs.commit() == "" {
+	if err := own.changeRefs(ctx, append(changes, RefChange{headRef, ours.Head, parcel.Head}), "from the worker"); err != nil || theirs.commit() == "" {
 		return imported, err
 	}
 	return imported, own.run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", theirs.commit())

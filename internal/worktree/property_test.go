@@ -102,7 +102,8 @@ func (w *world) git(dir string, scripts ...string) {
 
 // destroyInPlace has another child wreck the user's folder, and undoes that.
 func (w *world) destroyInPlace() {
-	before, c := w.content(w.dir), w.inPlace()
+	const index = "git ls-files --stage"
+	before, staged, c := w.content(w.dir), w.user(index), w.inPlace()
 	script := w.pick("git reset -q --hard; git clean -qfd", "rm -rf *; echo >d", "echo wrecked | tee a new; "+commitAll)
 	w.Log("in place", script)
 	c.turn(script)
@@ -114,6 +115,7 @@ func (w *world) destroyInPlace() {
 		c.undo()
 	}
 	w.holds(w.dir, before)
+	w.same([]string{w.user(index)}, staged)
 }
 
 // command runs one of legate's, with a fault at a random step.

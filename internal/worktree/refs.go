@@ -160,6 +160,7 @@ func (r refs) at(name string) string {
 // changeRefs makes the changes that are not yet made, and fails on a ref that
 // has neither value. A stash can only be brought back.
 func (r repository) changeRefs(ctx context.Context, changes []RefChange, reason string) error {
+	reason = "legate: " + reason
 	now, err := r.refs(ctx)
 	for _, c := range changes {
 		switch {

@@ -62,7 +62,19 @@ func (r *replay) run(ctx context.Context) (conflicts []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, conflicts, err := r.fit(ctx, paths, last, func(name string) (version, error) { return r.stored(ctx, r.files, name) })
+	present := func(name string) (version, error) { return r.stored(ctx, r.files, name) }
+	if len(r.folded) > 0 { // their conflicts were resolved in the files, and the other files are not their work
+		pending := setOf(r.pending)
+		resolved := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !pending[name] })
+		tree, conflicts, err := r.fit(ctx, resolved, last, present)
+		if err == nil && len(conflicts) == 0 {
+			err = r.record(ctx, tree)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	tree, conflicts, err := r.fit(ctx, paths, last, present)
 	if err != nil || len(conflicts) > 0 {
 		return conflicts, err
 	}

@@ -202,7 +202,7 @@ func (r *replay) conflictError(conflicts []string) error {
 
 // publish moves the user's ref to the replayed commits.
 func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err error) {
-	j := &journal{Next: r.landed(r.head), Reason: "legate: apply " + r.id}
+	j := &journal{Next: r.landed(r.head), Reason: "apply " + r.id}
 	old := r.user.refs.at(r.ref)
 	var notes []string
 	if r.tip != r.onto {
@@ -212,14 +212,18 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		if notes, err = r.deliverLargeFiles(); err != nil {
 			return out, err
 		}
-		j.Refs = []RefChange{{r.ref, old, r.tip}}
+		j.Refs, j.Next.AppliedTurn = []RefChange{{r.ref, old, r.tip}}, max(r.lastTurn(), 1)
 		j.Next.Origins = slices.Concat(r.Origins, []origin{{Commit: r.tip, Head: r.head, Turn: r.lastTurn(), Drafts: []draft{{Files: r.files}}}})
 		if r.ref == r.From && old == r.FromTip {
 			j.Next.FromTip = r.tip
 		}
 	}
 	if r.options.Branch == "" {
-		if j.Index, err = r.planIndex(ctx, r.repo, r.onto, r.tip, func(change) bool { return false }); err != nil {
+		staged, err := r.staged(ctx, r.repo, r.onto)
+		if err == nil {
+			j.Index, err = r.planIndex(r.onto, r.tip, staged, staged)
+		}
+		if err != nil {
 			return out, err
 		}
 	}

@@ -64,6 +64,17 @@ func TestABranchThroughAConflict(t *testing.T) {
 	r.hasNoDraft("out")
 }
 
+func TestAConflictResolvedInTheFilesLeavesOtherFilesToTheLastCommit(t *testing.T) {
+	r := newRig(t, lines+"f; "+commitAll)
+	c := r.checkout()
+	c.do("sed -i 1s/.*/child/ f; git commit -qam first; echo >loose")
+	r.user("sed -i 1s/.*/user/ f; " + commitAll)
+	c.sync()
+	c.do("sed -i '1,5c both' f")
+	c.ship("out")
+	r.prints(r.dir, "git log --format=%s --name-only HEAD..out; git show out~:f | head -1", "rest loose first f both")
+}
+
 func TestWorkOnTheDraftNeedsItCommitted(t *testing.T) {
 	r := newRig(t, dirty)
 	c := r.checkout()

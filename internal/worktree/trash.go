@@ -3,11 +3,12 @@ package worktree
 import (
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"legate/internal/files"
 )
 
 // trash deletes a folder in one step, by moving it aside. The slow part runs in the background.
@@ -33,7 +34,7 @@ func (t *trash) put(path string) error {
 	if err := os.Rename(path, aside); err != nil {
 		return err
 	}
-	return RemoveAll(aside)
+	return files.RemoveAll(aside)
 }
 
 func (t *trash) empty() error {
@@ -47,10 +48,10 @@ func (t *trash) empty() error {
 				if t.closed.Load() {
 					return nil
 				}
-				_ = RemoveAll(filepath.Join(folder, part)) // in parts, so that close need not wait for the whole
+				_ = files.RemoveAll(filepath.Join(folder, part)) // in parts, so that close need not wait for the whole
 			}
 		}
-		failures = append(failures, RemoveAll(folder))
+		failures = append(failures, files.RemoveAll(folder))
 	}
 	return errors.Join(failures...)
 }
@@ -59,22 +60,4 @@ func (t *trash) close() {
 	t.closed.Store(true)
 	t.emptying.Lock()
 	defer t.emptying.Unlock()
-}
-
-// RemoveAll is os.RemoveAll for a folder in which a child may have left
-// read-only folders, as Go's module cache does.
-func RemoveAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	if root, err := os.OpenRoot(filepath.Dir(path)); err == nil {
-		_ = fs.WalkDir(root.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = root.Chmod(name, 0o700)
-			}
-			return nil
-		})
-		_ = root.Close()
-	}
-	return os.RemoveAll(path)
 }

@@ -36,6 +36,8 @@ type Changed struct {
 	Files []string
 	// Shared are those of Files that changed while another child worked there.
 	Shared []string
+	// Authored are those of a checkout's Files that git ignores, and that a tool call wrote or .worktreeinclude brought.
+	Authored []string
 	// Refs are set for a child in place.
 	Refs []RefChange
 	// Inexact, if set, says why Files comes from file times and the turn cannot be undone.
@@ -59,7 +61,9 @@ type turn struct {
 	// Commits are those that the child made in place.
 	Commits []string
 	Files   []string
-	Step    step
+	// Authored is as in Changed.
+	Authored []string
+	Step     step
 }
 
 // opening is the part of a turn's record that is dropped at its end.
@@ -67,7 +71,10 @@ type opening struct {
 	Snapshot snapshot
 	Ignored  ignoredSet
 	Refs     refs
-	Reach    reach
+	// Staged is nil if the index could not be read. Unfinished is the git operation that was under way.
+	Staged     *stagedMemo
+	Unfinished string
+	Reach      reach
 	// Overlaps has a window for each turn of another child in the same folder.
 	Overlaps map[string]window
 	// Written are the files that an apply or undo of another child wrote meanwhile.
@@ -208,7 +215,10 @@ func (op *operation) openInPlace(ctx context.Context, t *turn) (err error) {
 			if err != nil || found.commit() != "" && formatOf(found.commit()) != op.store.format() {
 				return nil // the files can be undone all the same
 			}
-			t.Opening.Refs = found
+			t.Opening.Refs, t.Opening.Unfinished = found, repo.unfinished()
+			if staged, err := op.watchStaged(ctx, repo, found.commit()); err == nil {
+				t.Opening.Staged = &staged
+			}
 			return op.link(repo.common, false) // a deleted branch then outlasts a gc
 		})
 		if config, err := repo.settings(ctx); err == nil {
@@ -251,8 +261,14 @@ func (w Work) EndTurn(ctx context.Context, a Access, number int, idle bool, writ
 		} else if err := op.measure(ctx, t, written); err != nil {
 			return err
 		}
+		if all := sorted(op.Authored, t.Authored); len(all) > len(op.Authored) {
+			op.Authored = all
+			if err := op.save(synced); err != nil {
+				return err
+			}
+		}
 		t.Ended, t.Opening = true, opening{}
-		return save(op.turnPath(number), t, durability(len(t.Files)+len(t.Step.Refs) > 0))
+		return save(op.turnPath(number), t, durability(len(t.Files)+len(t.Step.Refs)+len(t.Step.Index) > 0))
 	})
 }
 
@@ -278,7 +294,7 @@ func (w Work) withTurn(ctx context.Context, a Access, number int, ifOpen func(*o
 		}
 		shared := setOf(t.Step.Shared)
 		return Changed{
-			Root: op.root(), Files: t.Files, Refs: t.Step.Refs, Inexact: t.Inexact,
+			Root: op.root(), Files: t.Files, Authored: t.Authored, Refs: t.Step.Refs, Inexact: t.Inexact,
 			Shared: slices.DeleteFunc(slices.Clone(t.Files), func(name string) bool { return !shared[name] }),
 		}, err
 	})

@@ -18,7 +18,7 @@ type Unapplied struct {
 	Files []string
 	// Elsewhere has a phrase for each other place that holds work, such as a side branch or a stash.
 	Elsewhere []string
-	// Ignored are the ignored files and folders, which are mostly what a build left.
+	// Ignored are the other ignored files and folders, which a build left. Only Discard lists them.
 	Ignored []string
 }
 
@@ -42,6 +42,9 @@ func (w Work) Discard(ctx context.Context, a Access) (Unapplied, error) {
 			return Unapplied{}, op.needCheckout()
 		}
 		lost, err := op.unapplied(ctx)
+		if err == nil {
+			lost.Ignored, err = op.leftByBuilds(ctx)
+		}
 		if err := cmp.Or(ctx.Err(), op.depot.step()); err != nil {
 			return Unapplied{}, err
 		}
@@ -58,23 +61,10 @@ func (w Work) Discard(ctx context.Context, a Access) (Unapplied, error) {
 }
 
 func (op *operation) unapplied(ctx context.Context) (u Unapplied, err error) {
-	if err := op.needCheckout(); err != nil {
-		return u, err
-	}
-	var p progress
-	unlock := op.depot.folders.lock(op.Path)
-	_, ignored, err := op.checkoutFolder().survey(ctx, func() (_ snapshot, err error) {
-		p, err = op.currentLocked(ctx)
-		return p.snapshot, err
-	})
-	unlock()
+	p, err := op.current(ctx)
 	if err != nil {
 		return u, err
 	}
-	included := setOf(op.Included)
-	u.Ignored = slices.DeleteFunc(ignored.names(), func(name string) bool {
-		return included[name] && readFile(op.Path, name) == readFile(op.Source, name)
-	})
 	u.Files = sorted(pathsOf(p.changes), keysOf(p.Unsaved))
 	if op.Shipped != "" {
 		later, err := op.store.diff(ctx, op.Shipped, p.Tree)
@@ -88,6 +78,39 @@ func (op *operation) unapplied(ctx context.Context) (u Unapplied, err error) {
 	return u, err
 }
 
+// leftByBuilds lists what git ignores in the checkout, apart from the child's work and copies of the user's files.
+func (op *operation) leftByBuilds(ctx context.Context) ([]string, error) {
+	ignored, err := op.checkoutFolder().ignored(ctx)
+	included, authored := setOf(op.Included), setOf(op.Authored)
+	return slices.DeleteFunc(ignored.names(), func(name string) bool { return authored[name] || included[name] && op.userHas(name) }), err
+}
+
+// userHas reports whether the user's folder has the same bytes at a path as the checkout.
+func (op *operation) userHas(name string) bool {
+	var found []version
+	for _, root := range []string{op.Path, op.Source} {
+		d, err := openDisk(root, op.store)
+		if err != nil {
+			return false
+		}
+		v, err := d.identify(name)
+		if d.close(); err != nil {
+			return false
+		}
+		found = append(found, v)
+	}
+	return found[0].ID == found[1].ID
+}
+
+// authoredOnly lists the ignored files that the child wrote, and of which the user has no copy.
+func (op *operation) authoredOnly(p progress) []string {
+	look := newLooker(op.Path)
+	return slices.DeleteFunc(slices.Clone(op.Authored), func(name string) bool {
+		tracked, _ := op.store.lookup(p.Tree, name) // the child may since have added it
+		return !tracked.absent() || look.stamp(name).missing() || op.userHas(name)
+	})
+}
+
 // leftBehind is a note on the work that an apply or a ship did not take.
 func (op *operation) leftBehind(ctx context.Context, p progress) (notes []string) {
 	if len(p.Unsaved) > 0 {
@@ -96,7 +119,7 @@ func (op *operation) leftBehind(ctx context.Context, p progress) (notes []string
 	if places, err := op.elsewhere(ctx, p); err != nil {
 		notes = append(notes, fmt.Sprintf("the worktree's branches and stashes could not be read: %v", err))
 	} else if len(places) > 0 {
-		notes = append(notes, fmt.Sprintf("this work is still only in %s: %s. Have the child bring it into its files, or fetch it from there", op.Path, listed(places)))
+		notes = append(notes, fmt.Sprintf("this work is still only in %s: %s. Take it from there, or have the child put it in files that git tracks", op.Path, listed(places)))
 	}
 	return notes
 }
@@ -127,6 +150,9 @@ func (op *operation) elsewhere(ctx context.Context, p progress) ([]string, error
 		}
 	}
 	err := searches.Wait()
+	if authored := op.authoredOnly(p); len(authored) > 0 {
+		found = append(found, []string{"what the child wrote in " + listed(authored) + ", which git ignores"})
+	}
 	return slices.Concat(found...), err
 }
 

@@ -20,6 +20,9 @@ type step struct {
 	// Shared are files that someone else may have changed. Of Uncovered no earlier version was stored.
 	Shared, Uncovered []string
 	Refs              []RefChange
+	// Index is what a turn staged or unstaged, and Began the git operation that it left under way.
+	Index []entryChange
+	Began string
 	// Foreign holds the refs that moved over commits which are not the child's own.
 	Foreign map[string]bool
 	// Base is how an apply moved the checkout's base.
@@ -32,7 +35,11 @@ type redo struct {
 	Keys        []string
 	Edits, Base []change
 	Refs        []RefChange
+	Index       []entryChange
 }
+
+// The two directions of a revert, as its messages and the reflog name them.
+const undone, redone = "undone", "redone"
 
 // UndoOptions choose what to take back.
 type UndoOptions struct {
@@ -46,20 +53,20 @@ type UndoOptions struct {
 // checkout, all or none. It keeps later work, and skips shared files.
 func (w Work) Undo(ctx context.Context, a Access, o UndoOptions) (Outcome, error) {
 	return operate(ctx, w, a, func(op *operation) (Outcome, error) {
-		layers, undone, notes, err := op.toUndo(ctx, o)
+		layers, record, notes, err := op.toUndo(ctx, o)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if len(undone.Keys) == 0 {
+		if len(record.Keys) == 0 {
 			if len(notes) > 0 {
 				return Outcome{Notes: notes}, nil
 			}
 			return Outcome{}, op.nothingToUndo(o.Turn)
 		}
-		out, err := op.revert(ctx, "undone", layers, func(edits []change, refs []RefChange) (next state, err error) {
+		out, err := op.revert(ctx, undone, layers, func(made step) (next state, err error) {
 			next = op.state
-			undone.Edits, undone.Refs = edits, refs
-			next.Reverted, next.Redos = setOf(append(keysOf(op.Reverted), undone.Keys...)), slices.Concat(op.Redos, []redo{undone})
+			record.Edits, record.Refs, record.Index = made.Changes, made.Refs, made.Index
+			next.Reverted, next.Redos = setOf(append(keysOf(op.Reverted), record.Keys...)), slices.Concat(op.Redos, []redo{record})
 			for _, l := range layers {
 				if len(l.Base) > 0 { // the work is unapplied again
 					next.Base, err = op.store.absorb(ctx, next.Base, reversed(l.Base))
@@ -75,6 +82,17 @@ func (w Work) Undo(ctx context.Context, a Access, o UndoOptions) (Outcome, error
 			out.Notes = append(notes, out.Notes...)
 		}
 		return out, err
+	})
+}
+
+// Undone reports whether something was undone, and no change to a file is left.
+func (w Work) Undone(ctx context.Context, a Access) (bool, error) {
+	return operate(ctx, w, a, func(op *operation) (bool, error) {
+		if len(op.Redos) == 0 {
+			return false, nil
+		}
+		layers, _, _, err := op.toUndo(ctx, UndoOptions{})
+		return err == nil && !slices.ContainsFunc(layers, func(l step) bool { return len(l.Changes)+len(l.Shared) > 0 }), err
 	})
 }
 
@@ -97,7 +115,7 @@ func (w Work) Redo(ctx context.Context, a Access) (Outcome, error) {
 			return Outcome{}, api.Errorf(api.InvalidInput, "nothing of child %s is undone, so there is nothing to redo", op.id)
 		}
 		last := op.Redos[len(op.Redos)-1]
-		return op.revert(ctx, "redone", []step{{Changes: last.Edits, Refs: last.Refs}}, func([]change, []RefChange) (next state, err error) {
+		return op.revert(ctx, redone, []step{{Changes: last.Edits, Refs: last.Refs, Index: last.Index}}, func(step) (next state, err error) {
 			next = op.state
 			next.Reverted, next.Redos = maps.Clone(op.Reverted), op.Redos[:len(op.Redos)-1]
 			for _, key := range last.Keys {
@@ -112,13 +130,13 @@ func (w Work) Redo(ctx context.Context, a Access) (Outcome, error) {
 }
 
 // toUndo returns the parts of the steps that are to be taken back, newest first.
-func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, undone redo, notes []string, err error) {
+func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, record redo, notes []string, err error) {
 	steps := map[string]step{}
 	var keys []string
 	if op.inPlace() {
 		turns, err := op.turnsUpToNow(ctx)
 		if err != nil {
-			return nil, undone, nil, err
+			return nil, record, nil, err
 		}
 		for _, t := range turns {
 			if steps[t.key()], keys = t.Step, append(keys, t.key()); t.Inexact != "" && (o.Turn == 0 || o.Turn == t.Step.Turn) {
@@ -137,22 +155,30 @@ func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, 
 		if o.Turn != 0 && s.Turn != o.Turn {
 			continue
 		}
-		layer, shared := step{Foreign: s.Foreign}, setOf(s.Shared)
+		layer, shared := step{Foreign: s.Foreign, Began: s.Began}, setOf(s.Shared)
+		for _, name := range o.Paths {
+			delete(shared, name)
+		}
 		for _, c := range slices.Concat(s.Changes, s.Ignored) {
 			if op.Reverted[key+c.Path] {
 				continue
-			} else if shared[c.Path] && !slices.Contains(o.Paths, c.Path) {
-				skipped = append(skipped, c.Path)
+			} else if shared[c.Path] {
+				layer.Shared = append(layer.Shared, c.Path)
 				continue
 			}
-			layer.Changes, undone.Keys = append(layer.Changes, c), append(undone.Keys, key+c.Path)
+			layer.Changes, record.Keys = append(layer.Changes, c), append(record.Keys, key+c.Path)
+		}
+		for _, c := range s.Index {
+			if entryKey := key + "/" + c.Path; !op.Reverted[entryKey] && !shared[c.Path] {
+				layer.Index, record.Keys = append(layer.Index, c), append(record.Keys, entryKey)
+			}
 		}
 		if !op.Reverted[key] {
 			if uncovered = append(uncovered, s.Uncovered...); len(s.Refs)+len(s.Base) > 0 {
-				layer.Refs, layer.Base, undone.Keys = s.Refs, s.Base, append(undone.Keys, key)
+				layer.Refs, layer.Base, record.Keys = s.Refs, s.Base, append(record.Keys, key)
 			}
 		}
-		layers = append(layers, layer)
+		layers, skipped = append(layers, layer), append(skipped, layer.Shared...)
 	}
 	if len(skipped) > 0 {
 		notes = append(notes, "these files were skipped, since someone else may have changed them during the turn: "+listed(sorted(skipped)))
@@ -160,11 +186,11 @@ func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, 
 	if len(uncovered) > 0 {
 		notes = append(notes, "these changed, but are ignored or too large, and stay as they are: "+listed(sorted(uncovered)))
 	}
-	return layers, undone, notes, nil
+	return layers, record, notes, nil
 }
 
-// revert takes back the layers, in order. then gives the state that follows.
-func (op *operation) revert(ctx context.Context, verb string, layers []step, then func([]change, []RefChange) (state, error)) (out Outcome, err error) {
+// revert takes back the layers, in order. then gives the state that follows from the changes that this makes.
+func (op *operation) revert(ctx context.Context, verb string, layers []step, then func(made step) (state, error)) (out Outcome, err error) {
 	if err := op.locate(ctx, ""); err != nil {
 		return out, err
 	}
@@ -180,15 +206,16 @@ func (op *operation) revert(ctx context.Context, verb string, layers []step, the
 			return out, err
 		}
 	}
-	j := &journal{Edits: plan.finish(), Reason: "legate: " + verb}
+	j := &journal{Edits: plan.finish(), Reason: verb}
 	if len(plan.conflicts) > 0 {
 		return Outcome{Conflicts: keysOf(plan.conflicts)}, api.Errorf(api.Conflict,
 			"nothing was %s, since these files were changed again on the same lines: %s. Set those edits aside first, or revert by hand with the patch from `diff`", verb, listed(keysOf(plan.conflicts)))
 	}
-	if out.Notes, err = op.revertRefs(ctx, layers, j); err != nil {
+	var restaged []entryChange
+	if restaged, out.Notes, err = op.revertRefs(ctx, layers, j); err != nil {
 		return Outcome{}, err
 	}
-	if j.Next, err = then(j.Edits, j.Refs); err != nil {
+	if j.Next, err = then(step{Changes: j.Edits, Refs: j.Refs, Index: restaged}); err != nil {
 		return Outcome{}, err
 	}
 	notes, err := op.write(ctx, d, j)

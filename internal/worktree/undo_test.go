@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,7 +46,7 @@ func TestUndoBringsBackWhatTheChildDestroyed(t *testing.T) {
 	r.same(c.undo().Files, ".gitignore", "f", "moved", "staged", "untracked")
 	want["f"] = "1\n2\n3\n4\nlater\n6\n7\n8\nDRAFT\n"
 	r.holds(r.dir, want)
-	r.prints(r.dir, "stat -c %a untracked; git diff --cached --name-only", "600")
+	r.prints(r.dir, "stat -c %a untracked; git diff --cached --name-only", "600 staged")
 	r.same(c.diff(0).paths())
 	_, err := c.tryUndo(UndoOptions{})
 	r.refused(err, api.InvalidInput, "already undone")
@@ -59,6 +60,49 @@ func TestUndoBringsBackWhatTheChildDestroyed(t *testing.T) {
 	r.refused(err, api.Conflict)
 	r.same(out.Conflicts, "f")
 	r.holds(r.dir, after)
+}
+
+func TestUndoRestoresTheIndex(t *testing.T) {
+	const (
+		// Only the index has the staged version of this file.
+		partly  = dirty + "echo more >>staged; echo >new; git add new"
+		merging = "echo 1 >f; " + commitAll + "git checkout -qb other; echo 2 >f; " + commitAll + "git checkout -q main; echo 3 >f; " + commitAll
+	)
+	for name, c := range map[string]struct{ user, child, note string }{
+		"reset":   {partly, "git reset -q; git checkout -q .; git gc -q --prune=now", "new, staged"},
+		"add":     {partly, "git add f staged untracked", "staged"},
+		"commit":  {partly, "git commit -qam all", "new, staged"},
+		"edit":    {dirty, "echo child >staged", ""},
+		"resolve": {merging + "git merge -q other || true", "echo 4 >f; git add f", "had of f"},
+		"merge":   {merging, "git merge -q other || true", "git merge --quit"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, c.user)
+			const look = "git ls-files --stage; git status -s; git log --format=%s; git fsck --no-dangling"
+			before := r.user(look)
+			child := r.inPlace()
+			child.turn(c.child)
+			after := r.user(look)
+			for range 2 {
+				notes := child.undo().Notes
+				if r.mentions(notes, c.note); name != "merge" && strings.Contains(fmt.Sprint(notes), "--quit") {
+					t.Errorf("the advice is to end the user's own merge: %q", notes)
+				}
+				r.same([]string{r.user(look)}, before)
+				child.redo()
+				r.same([]string{r.user(look)}, after)
+			}
+		})
+	}
+}
+
+func TestUndoKeepsWhatWasStagedLater(t *testing.T) {
+	r := newRig(t, dirty)
+	c := r.inPlace()
+	c.turn("git reset -q; echo >g")
+	r.user("echo later >staged; git add staged g")
+	c.undo()
+	r.prints(r.dir, "git show :staged; git status -s", "later M f M staged ?? untracked")
 }
 
 func TestUndoRestoresRefs(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 // revertRefs adds to a journal the changes that put refs back, and those that
 // make the index follow. The notes say which refs stay, and why.
-func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) (notes []string, err error) {
+func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) (restaged []entryChange, notes []string, err error) {
 	moved := slices.ContainsFunc(layers, func(l step) bool { return len(l.Refs) > 0 })
 	repo, ok := findRepository(op.Source, op.Env)
 	var now refs
@@ -22,13 +22,13 @@ func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) 
 		if moved {
 			notes = append(notes, "no branch was restored, since the git repository is gone or broken")
 		}
-		return notes, nil
+		return nil, notes, nil
 	}
 	if err == nil && moved {
 		err = op.link(repo.common, true)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	next := now
 	next.Tips = maps.Clone(now.Tips)
@@ -56,19 +56,11 @@ func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) 
 			j.Refs = append(j.Refs, RefChange{name, now.at(name), next.at(name)})
 		}
 	}
-	if name := repo.unfinished(); name != "" {
-		notes = append(notes, fmt.Sprintf("a git %s is still under way: `git %[1]s --quit` ends it", name))
+	if name := repo.unfinished(); name != "" && slices.ContainsFunc(layers, func(l step) bool { return l.Began == name }) {
+		notes = append(notes, fmt.Sprintf("the git %s that the child began is still under way: `git %[1]s --quit` ends it", name))
 	}
-	// What is staged goes with the file if it is the version that is being taken back.
-	edits := map[string]change{}
-	for _, edit := range j.Edits {
-		edits[edit.Path] = edit
-	}
-	j.Index, err = op.planIndex(ctx, repo, now.commit(), next.commit(), func(staged change) bool {
-		edit, edited := edits[staged.Path]
-		return edited && (staged.After == edit.Before || staged.After.absent() && repo.unfinished() != "")
-	})
-	return notes, err
+	restaged, more, err := op.revertIndex(ctx, repo, now.commit(), next.commit(), layers, j)
+	return restaged, append(notes, more...), err
 }
 
 // whyItStays returns "" if a ref can be put back, and then has made sure that the repository has its objects.

@@ -52,6 +52,8 @@ type Info struct {
 	// Included are the ignored files that .worktreeinclude brought.
 	Included           []string
 	InPlace, Discarded bool
+	// AppliedTurn is the child's latest turn when its work was last applied or shipped, or 0.
+	AppliedTurn int
 }
 
 // Outcome is what a write did. With an api.Conflict error nothing was changed,
@@ -93,6 +95,8 @@ type state struct {
 	// Excludes are the user's ignore patterns outside any .gitignore.
 	Excludes             string
 	Included, Submodules []string
+	// Authored are the ignored files that are the child's work rather than a build's.
+	Authored []string
 	// Sparse is set if files of Head were left out. Filtered is set if git filters are configured.
 	Sparse, Filtered bool
 	// Marked are the files in which a merge left conflicts.
@@ -106,6 +110,8 @@ type state struct {
 	Shipped string
 	LeftOut []string
 
+	// AppliedTurn is the child's latest turn when its work was last applied or shipped, or 0.
+	AppliedTurn int
 	// Applies are the writes to the user's folder that Undo can take back.
 	Applies []step
 	// Reverted holds the keys of what is undone, and Redos how to bring it back, oldest first.
@@ -140,7 +146,7 @@ func (w Work) Info() (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	info := Info{Source: kept.Source, Dir: kept.Dir, Head: kept.Head, From: kept.From, Included: kept.Included, InPlace: kept.inPlace(), Discarded: kept.discarded()}
+	info := Info{Source: kept.Source, Dir: kept.Dir, Head: kept.Head, From: kept.From, Included: kept.Included, InPlace: kept.inPlace(), Discarded: kept.discarded(), AppliedTurn: kept.AppliedTurn}
 	if !info.Discarded {
 		info.Path = kept.Path
 	}

@@ -1,6 +1,5 @@
--- Where a child's changes are (api.Work), and the latest turn when they were last applied.
+-- Where a child's changes are (api.Work).
 ALTER TABLE children ADD COLUMN work TEXT NOT NULL DEFAULT '';
-ALTER TABLE children ADD COLUMN applied_turn INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX children_unapplied ON children (key) WHERE work = 'unapplied';
 
 -- A worktree that a turn changed counts as unapplied until it is next read.
