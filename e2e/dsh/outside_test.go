@@ -4,6 +4,7 @@ package dsh_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,6 +62,16 @@ func TestRealAgentsOverlapAndOutliveDSHAndTheDaemon(t *testing.T) {
 		w.expect(result, "turn 2", "remembered: true")
 	}
 	w.expect(c.open().calls(calls[0])[0], "NOT_OWNER")
+
+	// The idle agents would otherwise stay for longer than any wait here.
+	agentProcesses := func() int {
+		return len(w.Running("stream-json")) + len(w.Running("app-server")) + len(w.Running(" acp "))
+	}
+	if agentProcesses() < len(agents) {
+		t.Error("the agents are not kept warm while DSH runs")
+	}
+	c.end(syscall.SIGTERM)
+	w.Eventually("the idle agents to end with DSH", func() bool { return agentProcesses() == 0 })
 }
 
 func TestBackgroundChildrenReportOnce(t *testing.T) {
@@ -163,16 +174,23 @@ func TestHeadlessDelegatesAndAsksNobody(t *testing.T) {
 	w := newWorld(t)
 	w.AddBuiltin("api")
 	w.Config("prefer: api")
+	w.WriteFile(filepath.Join(w.Paths.Config, "roles", "auditor.json"),
+		`{"id": "auditor", "description": "Audits", "provider": "api", "permissionMode": "readonly", "allowDelegation": false, "instructions": "Count twice."}`)
 	w.install("--profile", "headless")
 	step := w.step(
 		call("delegate", args{"task": w.on("a-native-task", scripted.Say("native-answer"))}),
 		call("delegate", args{"agent": "api", "task": w.on("over-the-limit", limited)}),
 		call("delegate", args{"agent": "api", "permission": "full", "task": "too much"}),
 		call("delegate", args{"tsak": "misspelt"}),
+		call("delegate", args{"role": "auditor", "task": w.on("an-audit", scripted.Say("audited"))}),
+		call("delegate", args{"role": "implment", "task": w.on("no-such-role", scripted.Say("looked"))}),
 	)
 	output := w.headless(step)
 	w.expect(output.Stdout, "native-answer", "RATE_LIMITED", "PERMISSION_DENIED", `did you mean "task"`)
 	w.expect(output.Stderr, "!legate:")
+	w.expect(w.results(step)[4], " done ", "api", "role auditor, readonly")
+	w.expect(string(w.told("an-audit").Body), "Count twice.", `!"name":"delegate"`)
+	w.expect(w.results(step)[5], " done ", "role general, readonly", "implement")
 	w.expect(w.told(step).Text(scripted.System), "to api first")
 	w.expect(w.told("a-native-task").Text(scripted.System), "!to api first")
 

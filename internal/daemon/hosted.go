@@ -8,6 +8,7 @@ import (
 )
 
 // attachHost streams commands to the calling host, for as long as it listens.
+// Once its last process has gone, its idle children hold no process either.
 func (s *server) attachHost(w http.ResponseWriter, r *http.Request) {
 	host := identityOf(r).Host
 	if host == "" {
@@ -16,6 +17,9 @@ func (s *server) attachHost(w http.ResponseWriter, r *http.Request) {
 	}
 	stream := &lineStream{w: w}
 	stream.end(s.hub.Serve(r.Context(), host, func(command hosted.Command) error { return stream.send(command) }))
+	if !s.hub.Attached(host) {
+		s.local.ReleaseIdle(host)
+	}
 }
 
 func (s *server) hostReports(_ *http.Request, _ identity, reports []hosted.Report) (none, error) {

@@ -205,6 +205,17 @@ func (r *Runner) Release(child string) <-chan struct{} {
 	return s.closed
 }
 
+// ReleaseIdle ends the idle processes of the children that a host started. It does not wait.
+func (r *Runner) ReleaseIdle(host string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range slices.Clone(r.warm) {
+		if s.spec.Host == host {
+			r.releaseLocked(s)
+		}
+	}
+}
+
 func isClosed(channel <-chan struct{}) bool {
 	select {
 	case <-channel:
