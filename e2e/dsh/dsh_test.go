@@ -27,6 +27,14 @@ import (
 // versionVariable names a version of DSH to run in place of the pinned one. e2e/install installs it.
 const versionVariable = "LEGATE_E2E_DSH"
 
+// TestMain keeps the worlds out of /tmp, which DSH's sandbox hides from a shell and lets its file tools write.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("TMPDIR", "/var/tmp"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 type args = map[string]any
 
 // world is a machine with DSH, and a script that grows as the test goes.

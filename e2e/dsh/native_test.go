@@ -7,6 +7,8 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -118,7 +120,6 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 		call("delegate", args{"role": "explore", "task": w.on("try-it", scripted.Shell("echo x > shell.txt; echo tried"),
 			scripted.Always(scripted.Do(call("write", args{"file_path": "tool.txt", "content": "x"}))), scripted.Say("gave up"))}))
 	w.expect(results[0], " done ", "made.txt")
-	w.expect(toolsOf(w.told("write-it")), " write ", " edit ", " skill ", " todo_write ", " web_search ", "! subagent ")
 	w.expect(toolsOf(w.told("try-it")), " bash ", " grep ", "! write ", "! edit ", "! delegate ")
 	w.expect(w.Model.Last("try-it").Text(scripted.Tool), "tried")
 	w.expect(w.Must("legate", "logs", w.childIn(results[1]), "--json"), `"kind":"tool_result"`, `"text":"tried`, `"kind":"text"`)
@@ -126,6 +127,8 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 	if !w.Exists("sub/made.txt") || w.Exists("shell.txt") || w.Exists("tool.txt") {
 		t.Errorf("the project holds:\n%s", w.Git("status", "--short", "-uall"))
 	}
+
+	c.checkSpecialists()
 
 	// A child delegates as itself, so the engine's depth holds.
 	nest := func(task, next string) string {
@@ -150,4 +153,28 @@ func TestNativeChildrenKeepToTheirGrant(t *testing.T) {
 		t.Errorf("a steered turn ended as %+v", result)
 	}
 	w.expect(w.ReadFile(c.log), "!legate:")
+}
+
+// checkSpecialists compares each one's tools with those that it has in dsh-paoding.
+func (c *conversation) checkSpecialists() {
+	const shell = " bash todo_write job_output job_list job_kill"
+	specialists := map[string]string{
+		"search_external":      "web_search !write !edit !bash",
+		"design":               "read_image skill write edit !web_search" + shell,
+		"implement":            "skill write edit web_search" + shell,
+		"search_internal_deep": "read_image !write !edit !web_search !web_fetch" + shell,
+	}
+	var calls []scripted.Call
+	for role := range specialists {
+		calls = append(calls, call("delegate", args{"role": role, "task": c.on("as-"+role, scripted.Say("ok"))}))
+	}
+	c.calls(calls...)
+	for role, tools := range specialists {
+		offered := c.told("as-" + role).Tools
+		for tool := range strings.FieldsSeq("read glob grep ask_user_question !subagent " + tools) {
+			if name, absent := strings.CutPrefix(tool, "!"); slices.Contains(offered, name) == absent {
+				c.t.Errorf("%s should have %s, and has %v", role, tool, offered)
+			}
+		}
+	}
 }

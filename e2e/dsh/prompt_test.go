@@ -116,10 +116,14 @@ func TestOrchestratorMode(t *testing.T) {
 	}
 	w.expect(toolsOf(w.told(d.open("standard").say("on-standard"))), " write ", " delegate ")
 
-	w.Config(`projects: {"` + w.Dir + `": {orchestrator: {name: Chief, tools_add: ["web_*"], tools_remove: [bash], persona_extra: "Mind {{cwd}} and {{this}}."}}}`)
+	for _, name := range []string{"listed", "inlined"} {
+		w.WriteFile(filepath.Join(w.Paths.Config, "skills", name, "SKILL.md"), "---\nname: "+name+"\ndescription: About "+name+"\n---\nBody of "+name)
+	}
+	w.Config(`projects: {"` + w.Dir + `": {orchestrator: {name: Chief, tools_add: ["web_*"], tools_remove: [bash], persona_extra: "Mind {{cwd}} and {{this}}.",
+  skills: [listed], skills_inline: [inlined]}}}`)
 	w.expect(string(w.told(c.say("same-conversation")).Body), "!Chief", `"name":"bash"`)
 	next := w.told(d.open().say("next-conversation"))
-	w.expect(next.Text(scripted.System), "You are Chief", "Mind "+w.Dir+" and {{this}}.")
+	w.expect(next.Text(scripted.System), "You are Chief", "Mind "+w.Dir+" and {{this}}.", "About listed", "!Body of listed", "Body of inlined")
 	w.expect(toolsOf(next), " web_search ", "! bash ")
 
 	// A filter that cannot be applied leaves every tool, and says so.

@@ -3,7 +3,6 @@
 package dsh_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -12,15 +11,6 @@ import (
 
 func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
 	w := newWorld(t)
-	// DSH's sandbox has a /tmp of its own, so a checkout would not find a project there.
-	project, err := os.MkdirTemp("/var/tmp", "legate-e2e-")
-	w.check(err)
-	t.Cleanup(func() {
-		w.Dir = w.Root // The world's own cleanup runs commands there.
-		w.check(os.RemoveAll(project))
-	})
-	w.Git("clone", "--quiet", ".", project)
-	w.Dir = project
 	w.AddBuiltin("api")
 	extra := filepath.Dir(w.WriteFile(filepath.Join(w.Root, "extra", ".keep"), ""))
 	w.Config("allowed_folders: [" + extra + "]")
@@ -39,6 +29,9 @@ func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
 	w.expect(c.call("delegate", args{"in": id, "role": "code-review", "task": w.on("review-it", scripted.Shell("cat made.txt"), scripted.Echo)}), " done ", "said: new")
 	w.WriteFile("mine.txt", "meanwhile")
 	w.expect(act(id, "sync"), "mine.txt")
+	act(id, "apply")
+	w.expect(w.ReadFile("made.txt"), "new")
+	act(id, "undo")
 	w.expect(c.call("send", args{"id": id, "action": "apply", "branch": "native"}), "native", "!Error")
 	w.expect(w.Git("show", "native:made.txt"), "new")
 
@@ -50,12 +43,12 @@ func TestANativeChildsWorkIsCheckedAndLanded(t *testing.T) {
 		t.Errorf("after undo the project holds:\n%s", w.Git("status", "--short"))
 	}
 
-	w.WriteFile(filepath.Join(w.Paths.Config, "flows", "relay.js"), "return (await delegate(args.ask, {agent: args.agent})).text")
+	w.WriteFile(filepath.Join(w.Paths.Config, "flows", "relay.js"), "return (await delegate(args.task, {agent: args.agent})).text")
 	flow := func(agent string) string {
-		return c.call("delegate", args{"flow": "relay", "args": args{"agent": agent, "ask": w.on("from-a-flow", scripted.Say("flowed"))}})
+		return c.call("delegate", args{"flow": "relay", "task": w.on("from-a-flow", scripted.Say("flowed")), "args": args{"agent": agent}})
 	}
 	w.expect(flow("api"), " done ", "flowed")
-	t.Log(flow("dsh"))
+	w.expect(flow("dsh"), " failed ", "name another", "!flowed")
 
 	// The first answer fails the check, and the repair passes it.
 	w.on("test -f passes.txt", scripted.Write("passes.txt", "x"), scripted.Say("repaired"))
