@@ -76,7 +76,7 @@ func uninstallCommand(a *app) *cobra.Command {
 
 func registerDSHFlags(cmd *cobra.Command, opts *hosts.DSHOptions) {
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Profile, "profile", "", "dsh: only this `PROFILE` (default: web and headless)")
+	flags.StringVar(&opts.Profile, "profile", "", "dsh: only this `PROFILE` (default: web, headless and an existing desktop)")
 	flags.BoolVar(&opts.Orchestrator, "orchestrator", false, "dsh: make the main agent a lean one that delegates")
 	flags.BoolVar(&opts.Replace, "replace", false, "dsh: import and disable the plugins that legate replaces, without asking")
 	flags.BoolVar(&opts.ECC, "ecc", false, "dsh: download the ECC pack, without asking")

@@ -112,7 +112,10 @@ func TestDSHInstallOffersToReplaceTheOldPlugins(t *testing.T) {
 	if rows, _ := (dshProfile{home, "web"}).oldRows(); len(rows) != 4 || !strings.Contains(notes, all) || !strings.Contains(notes, "--ecc") {
 		t.Errorf("unasked, the rows are %v and the notes %s", rows, notes)
 	}
-	installDSH(t, paths, Options{DSH: DSHOptions{Confirm: func(question string) bool { return strings.Contains(question, all) }}})
+	replaced := installDSH(t, paths, Options{DSH: DSHOptions{Confirm: func(question string) bool { return strings.Contains(question, all) }}})
+	if notes := strings.Join(replaced.Notes, "\n"); !strings.Contains(notes, "--orchestrator adds") {
+		t.Errorf("nothing tells paoding's user of orchestrator mode:\n%s", notes)
+	}
 	rows, err := dshProfile{home, "web"}.oldRows()
 	if err != nil || len(rows) > 0 {
 		t.Errorf("still enabled: %v, %v", rows, err)

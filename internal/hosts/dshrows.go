@@ -100,7 +100,7 @@ func enableOldPlugins(path string) []Step {
 func replacedPlugin(words ...string) string {
 	for _, old := range [][2]string{
 		{"product-subagents", "dsh-plugin-product-subagents"}, {"codebuddy-first", codeBuddyFirst}, {"codebuddy-indicator", codeBuddyFirst},
-		{"dsh-ecc", "dsh-ecc"}, {"paoding", "dsh-paoding"},
+		{"dsh-ecc", "dsh-ecc"}, {"paoding", paoding},
 	} {
 		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, old[0]) }) {
 			return old[1]

@@ -16,6 +16,8 @@ import (
 	"legate/internal/config"
 )
 
+const paoding = "dsh-paoding"
+
 // oldRow is a row by which DSH loads one of the plugins that legate replaces.
 type oldRow struct {
 	id, plugin string
@@ -71,6 +73,9 @@ func offerReplacement(plan *Plan, paths config.Paths, profiles []dshProfile, opt
 			_, err := migrate.Import(paths, file, migrate.Options{})
 			return err
 		}})
+	}
+	if slices.Contains(names, paoding) && !opts.Orchestrator {
+		plan.Notes = append(plan.Notes, "The presets of "+paoding+" stay, and hide legate's tools: --orchestrator adds the one that replaces them.")
 	}
 	if slices.Contains(names, codeBuddyFirst) && options.Prefer == "" {
 		if err := preferCodeBuddy(plan, paths); err != nil {

@@ -15,6 +15,9 @@ import (
 // replyTimeout bounds every command but a turn, so a frozen host hangs no caller.
 const replyTimeout = 30 * time.Second
 
+// waysOn is for a child whose DSH has ended. A headless one cannot be left running.
+const waysOn = "resume it while that profile runs, or on another agent with --agent"
+
 // Hub is the driver of every attached host.
 type Hub struct {
 	mu sync.Mutex
@@ -139,7 +142,7 @@ func (h *Hub) linksOf(host string) []*link {
 func (h *Hub) choose(ctx context.Context, spec driver.Spec) (*link, error) {
 	links := h.linksOf(spec.Host)
 	if len(links) == 0 {
-		return nil, unavailable("the DSH that holds this child is not running: start it, then send again")
+		return nil, unavailable("the DSH that holds this child is not running: " + waysOn)
 	}
 	for _, l := range links[1:] {
 		if report, err := h.ask(ctx, l, Command{Op: OpHolds, Spec: &spec}); err == nil && report.Yes {
@@ -219,5 +222,5 @@ func unavailable(message string) *api.Error {
 }
 
 func exited() *api.Error {
-	return api.Errorf(api.AgentExited, "DSH exited, and its native children with it: start it, then send again")
+	return api.Errorf(api.AgentExited, "DSH exited, and its native children with it: %s", waysOn)
 }

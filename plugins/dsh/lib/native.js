@@ -183,7 +183,7 @@ class Driver {
       this.#report(id, { event: { kind: 'model', text: `${binding.provider}/${binding.model}` } })
       const ended = outcomeOf(await this.#converse(turn, id, agent, input.text), turn.steers)
       if (turn.stop.signal.reason?.kind === 'disposed' || this.#ctx.agents.get(agent.id) !== agent) {
-        throw new Refusal('AGENT_EXITED', 'DSH exited, and its native children with it: start it, then send again', true)
+        throw new Refusal('AGENT_EXITED', 'DSH exited, and its native children with it: resume it while that profile runs, or on another agent with --agent', true)
       }
       await this.#ctx.sessions.flush(agent.session)
       return ended
