@@ -159,6 +159,11 @@ func TestCodexWritesNothingInReadOnlyOrPlanMode(t *testing.T) {
 			t.Errorf("%v: %s", mode, child.Raw)
 		}
 		expect(t, h.callIn(mode[0], "send", object{"id": writer.Get("id").Str, "message": "more"}), "error.code", "PERMISSION_DENIED")
+		for _, action := range []string{"apply", "sync", "undo", "discard", "resume"} {
+			if reply := h.callIn(mode[0], "send", object{"id": writer.Get("id").Str, "action": action}); reply.Get("error.code").Str != "PERMISSION_DENIED" {
+				t.Errorf("%v: %s gave %s", mode, action, reply.Raw)
+			}
+		}
 	}
 	h.logEvent(object{"type": "task_started", "collaboration_mode_kind": "default"})
 	expect(t, h.callIn("workspace-write", "delegate", task), "permission", "workspace")

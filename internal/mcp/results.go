@@ -118,6 +118,8 @@ func (s *Server) forModel(r api.Result) api.Result {
 	r.Error = inToolWords(r.Error)
 	r.ChangedFiles, r.Denied = firstItems(r.ChangedFiles), firstItems(r.Denied)
 	switch {
+	case r.Resumable && r.Next != "":
+		r.Next += " To resume, call send with action resume."
 	case r.Next != "":
 	case r.State == api.Asking:
 		r.Next = "Answer with send."
@@ -182,6 +184,7 @@ func listResult(status api.Status) *sdk.CallToolResult {
 		Role  string    `json:"role"`
 		Title string    `json:"title"`
 		Step  string    `json:"step,omitempty"`
+		Work  api.Work  `json:"work,omitempty"`
 	}
 	list := struct {
 		Children []row `json:"children"`
@@ -190,13 +193,19 @@ func listResult(status api.Status) *sdk.CallToolResult {
 	}{[]row{}, status.Cursor != ""}
 	var text lines
 	for _, r := range status.Children {
-		line := fmt.Sprintf("%s %s (%s, role %s): %s", r.ID, r.State, r.Agent, r.Role, r.Title)
+		state := string(r.State)
+		if r.Work == api.WorkUnapplied && r.State.Settled() {
+			state += ", unapplied"
+		} else {
+			r.Work = ""
+		}
+		line := fmt.Sprintf("%s %s (%s, role %s): %s", r.ID, state, r.Agent, r.Role, r.Title)
 		if r.State.Settled() {
 			r.Step = ""
 		} else if r.Step != "" {
 			line += " [" + r.Step + "]"
 		}
-		list.Children, text = append(list.Children, row{r.ID, r.Turn, r.State, r.Agent, r.Role, r.Title, r.Step}), append(text, line)
+		list.Children, text = append(list.Children, row{r.ID, r.Turn, r.State, r.Agent, r.Role, r.Title, r.Step, r.Work}), append(text, line)
 	}
 	if list.More {
 		text = append(text, "Older children are left out.")

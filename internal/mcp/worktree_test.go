@@ -29,6 +29,7 @@ func TestSendFinishesAWorktree(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(m.project, file)); err == nil || !strings.Contains(child.Get("next").Str, "apply") {
 			t.Fatalf("the file is in the project already, or the result does not say how to get it: %s", child.Raw)
 		}
+		expect(t, h.call("status", object{}), "children.0.work", "unapplied")
 		expect(t, h.call("send", object{"id": child.Get("id").Str, "action": action}), "id", child.Get("id").Str)
 		if _, err := os.Stat(filepath.Join(m.project, file)); (err == nil) != arrives {
 			t.Errorf("after %s, the file gives %v", action, err)
