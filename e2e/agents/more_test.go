@@ -4,23 +4,25 @@ package agents
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"legate/e2e/harness"
 	"legate/internal/api"
 	"legate/internal/scripted"
 )
 
-// rota is harness.MoreAgents, but under -short one of them, by the day.
+// rota is harness.MoreAgents, but under -short the one that the commit's hash picks.
 func rota() []string {
-	if testing.Short() {
-		return []string{harness.MoreAgents[time.Now().YearDay()%len(harness.MoreAgents)]}
+	if !testing.Short() {
+		return harness.MoreAgents
 	}
-	return harness.MoreAgents
+	commit, _ := exec.Command("git", "rev-parse", "HEAD").Output() // Outside a checkout, it is the first.
+	return []string{harness.MoreAgents[crc32.ChecksumIEEE(commit)%uint32(len(harness.MoreAgents))]}
 }
 
 // One child does it all, because these agents take seconds to start.
@@ -33,11 +35,12 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 		w := harness.New(t, nil)
 		w.AddAgent(agent)
 		w.Config(fmt.Sprintf("mcp_servers: {sonar: {command: [%q, %q], env: {REGION: 'north$ward'}}}", self, serverFlag))
-		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "clerk.md"), "---\ndescription: Files\npermission: workspace\ntools: [read, write, edit, bash, 'mcp__sonar__*']\n---\nYou are the clerk.")
+		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "clerk.md"), "---\ndescription: Files\npermission: workspace\ntools: [read, write, edit, bash, mcp__sonar__ping]\n---\nYou are the clerk.")
 		outside := filepath.Join(w.Home, "outside.txt")
 		w.Model.Use(scripted.Turns{
 			"File the walrus": {scripted.Shell("echo x >inside.txt; echo x >" + outside), scripted.Say("Filed.")},
 			"Ping it":         {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo},
+			"Purge it":        {scripted.MCP("sonar", "purge", struct{}{}), scripted.Echo},
 			"once more":       {scripted.Say("Again.")},
 			"Break it":        {scripted.Shell("true"), scripted.Fail(400, "the request is malformed")},
 		}.Play)
@@ -53,11 +56,12 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 			t.Errorf("got %q after %q", first.Text, w.Model.Last("File the walrus").Results())
 		}
 		hasUsage(first, 2)
-		if !strings.Contains(fmt.Sprint(first.Notices), "lacks the tools of sonar") {
-			pinged := w.Done("send", first.ID, "Ping it")
-			if hasUsage(pinged, 2); !strings.Contains(pinged.Text, "ping in north$ward") {
-				t.Errorf("got %q and the denials %q, with the tools %q", pinged.Text, pinged.Denied, w.Model.Last("Ping it").Tools)
-			}
+		pinged := w.Done("send", first.ID, "Ping it")
+		if hasUsage(pinged, 2); !strings.Contains(pinged.Text, "ping in north$ward") {
+			t.Errorf("got %q and the denials %q, with the tools %q", pinged.Text, pinged.Denied, w.Model.Last("Ping it").Tools)
+		}
+		if purged := w.Result("send", first.ID, "Purge it"); strings.Contains(purged.Text, "purge in north") {
+			t.Errorf("a tool that the role leaves out gave %+v", purged)
 		}
 
 		w.KillDaemon()

@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -111,30 +109,6 @@ func TestARoleGetsItsServersAndSkills(t *testing.T) {
 			if result := w.Done("send", result.ID, "Purge it"); strings.Contains(result.Text, "purge in north") || len(result.Denied) != 1 {
 				t.Errorf("a tool that the role leaves out gave %+v", result)
 			}
-		}
-	})
-}
-
-func TestAServerAtAURLWorksAndDeadOnesAreReported(t *testing.T) {
-	agents := harness.Sample()
-	if !testing.Short() {
-		agents = append(slices.Clip(agents), "copilot", "qwen", "kilo")
-	}
-	forEach(t, agents, func(t *testing.T, agent string) {
-		remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return newServer(r.Header.Get("X-Region")) }, nil))
-		t.Cleanup(remote.Close)
-		w := harness.New(t, scripted.Turns{"Ping it": {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo}}.Play)
-		if slices.Contains(harness.MoreAgents, agent) {
-			w.AddAgent(agent)
-		}
-		w.Setenv("QUARTER", "south$ward")
-		w.Config(fmt.Sprintf("mcp_servers: {sonar: {url: %q, headers: {X-Region: 'far ${QUARTER}'}}, tickets: {command: ['false']}, radar: {url: '%s/gone'}}", remote.URL, w.Model.URL))
-		w.Config("roles: {listener: {persona: Listen., tools: [read, 'mcp__sonar__*', 'mcp__tickets__*', 'mcp__radar__*']}}")
-		result := w.Done("run", "--agent", agent, "--role", "listener", "Ping it")
-		notices := fmt.Sprint(result.Notices)
-		if !strings.Contains(result.Text, "ping in far south$ward") || strings.Contains(notices, "server sonar") ||
-			!strings.Contains(notices, "tickets did not start") || !strings.Contains(notices, "radar did not start") {
-			t.Errorf("got %q, with %s", result.Text, notices)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ func openWindow(t *testing.T, w *harness.World, ready string, command ...string)
 		}
 		win.tmux("kill-server")
 		for _, daemon := range w.Running("app-server") { // Codex leaves its own.
-			w.Kill(daemon.PID)
+			_ = syscall.Kill(daemon.PID, syscall.SIGKILL) // It may have gone with its parent.
 		}
 	})
 	win.tmux(append([]string{"new-session", "-d", "-x", "150", "-y", "50", "--"}, command...)...)

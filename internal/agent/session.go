@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/driver/builtin"
+	"legate/internal/driver/stdio"
 	"legate/internal/files"
 	"legate/internal/policy"
 )
@@ -137,7 +137,7 @@ func (s *session) loadTools(ctx context.Context, o opening) {
 		if err == nil {
 			s.servers = append(s.servers, servers[i])
 		} else {
-			s.missingServers = append(s.missingServers, fmt.Sprintf("the MCP server %q did not start, so the child lacks its tools: %s", o.servers[i].Name, api.Line(s.secrets.Redact(err.Error()), 700)))
+			s.missingServers = append(s.missingServers, stdio.ServerFailed(o.servers[i].Name, s.secrets.Redact(err.Error())).Message)
 		}
 	}
 	s.tools = s.workspace.Standard(o.Tools)

@@ -44,7 +44,7 @@ func sections(a *app) []section {
 			doctorCommand(a), pruneCommand(a), daemonCommand(a), setupCommand(a),
 		}},
 		{"", []*cobra.Command{ // Hidden: legate starts these itself.
-			bridgeCommand(a), agentCommand(a), flowCommand(a),
+			bridgeCommand(a), agentCommand(a), relayCommand(a), flowCommand(a),
 		}},
 	}
 }

@@ -19,17 +19,9 @@ type MCPServer struct {
 // Values returns, by name, all that may be a credential in the entry: its
 // variables, its headers, its URL and the URL's parameters.
 func (s MCPServer) Values() map[string]string {
-	values := map[string]string{"url": s.URL}
+	values := headerValues(s.Headers)
+	values["url"] = s.URL
 	maps.Copy(values, s.Env)
-	for name, value := range s.Headers {
-		if strings.Contains(value, "${") {
-			continue
-		}
-		if strings.EqualFold(name, "Authorization") {
-			name, value = "AUTHORIZATION_TOKEN", value[strings.LastIndex(value, " ")+1:]
-		}
-		values[name] = value
-	}
 	if address, err := url.Parse(s.URL); err == nil {
 		for name, given := range address.Query() {
 			values[name] = given[0]

@@ -111,6 +111,20 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
+// Variables returns Env as NAME=value.
+func (s MCPServer) Variables() (env []string) {
+	for name, value := range s.Env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// Relayed is a server that `legate relay` stands for. It offers only the tools that the set has.
+type Relayed struct {
+	MCPServer
+	Tools api.ToolSet `json:"tools"`
+}
+
 // Input is one message.
 type Input struct {
 	Text   string           `json:"text"`

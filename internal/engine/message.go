@@ -11,6 +11,7 @@ import (
 	"legate/internal/config"
 	"legate/internal/driver"
 	"legate/internal/policy"
+	"legate/internal/proc"
 	"legate/internal/store"
 )
 
@@ -92,10 +93,13 @@ func (m *Message) redactError(err error) error {
 // variables returns all that may hold a secret, as NAME=value.
 func (m *Message) variables() []string {
 	known := slices.Clone(m.Env)
+	getenv := func(name string) string { return proc.Getenv(m.Env, name) }
 	for _, agent := range m.Config.Agents {
-		known = append(known, pairs(agent.Env)...)
+		agent.Headers, _ = config.ExpandHeaders(agent.Headers, getenv) // A missing variable is refused where it is needed.
+		known = append(known, pairs(agent.Values())...)
 	}
 	for _, server := range m.Config.MCPServers {
+		server.Headers, _ = config.ExpandHeaders(server.Headers, getenv)
 		known = append(known, pairs(server.Values())...)
 	}
 	return known

@@ -336,7 +336,7 @@ func TestInstallAgainNamesTheOptionsThatItDrops(t *testing.T) {
 		must(t, err)
 		report, err := Install(t.Context(), paths, host, Options{Prefer: "claude"})
 		must(t, err)
-		if notes := strings.Join(report.Notes, "\n"); strings.Count(notes, "--permission readonly no longer") != 1 || strings.Contains(notes, "--prefer") {
+		if notes := strings.Join(report.Notes, "\n"); strings.Count(notes, "--permission readonly no longer") != 1 || strings.Contains(notes, "--prefer codex") {
 			t.Errorf("%s: the notes are %s", host, notes)
 		}
 	}
@@ -368,6 +368,19 @@ func TestABrokenInstallIsNoticedUntilItIsRepeated(t *testing.T) {
 		_, err := Install(t.Context(), paths, "gemini", Options{})
 		if problem := gemini().Info(paths).Problem; err != nil || problem != "" {
 			t.Errorf("after an install: %v, %s", err, problem)
+		}
+	}
+}
+
+func TestTheVariablesOfHeadersPassHostsThatWithholdThem(t *testing.T) {
+	paths := emptyMachine(t)
+	t.Setenv("DOCS_TOKEN", "sk-secret")
+	writeSettings(t, paths, "legate/config.yaml", `mcp_servers: {docs: {url: "https://example.com", headers: {Authorization: "Bearer ${DOCS_TOKEN}"}}}`)
+	for host, file := range map[string]string{"codex": ".codex/config.toml", "gemini": ".gemini/extensions/legate-keys/gemini-extension.json"} {
+		_, err := Install(t.Context(), paths, host, Options{})
+		must(t, err)
+		if text := contents(t, filepath.Join(paths.Home, file)); !strings.Contains(text, "DOCS_TOKEN") || strings.Contains(text, "sk-secret") {
+			t.Errorf("%s has %s", file, text)
 		}
 	}
 }

@@ -7,7 +7,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/config"
+	"legate/internal/driver/builtin"
 	codexdriver "legate/internal/driver/codex"
+	"legate/internal/policy"
 	"legate/internal/product"
 )
 
@@ -19,8 +21,8 @@ const passedKey = "env_vars"
 // the child's token among them, a Codex that legate started stays that child.
 func agentVariables(paths config.Paths) []string {
 	names := slices.Concat(agentKeys(paths), product.Collect(func(p product.Product) []string { return p.Variables }),
-		[]string{api.EnvSocket, api.EnvToken},
-		strings.Fields("HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE"))
+		userConfig(paths).HeaderVariables(), []string{api.EnvSocket, api.EnvToken},
+		strings.Fields("HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy"), builtin.AuthorityVariables)
 	prefixes := product.Collect(func(p product.Product) []string { return p.Prefixes })
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
@@ -32,13 +34,19 @@ func agentVariables(paths config.Paths) []string {
 	return slices.Compact(names)
 }
 
-// agentKeys names the variables that hold an agent's key, those of Codex's own
-// providers included. A file that cannot be read adds none.
+// agentKeys names the variables that hold a key: an agent's, those of Codex's
+// own providers, and those in headers.
 func agentKeys(paths config.Paths) []string {
-	cfg, err := config.Load(paths, paths.Home)
-	if err != nil {
-		cfg = &config.Config{}
-	}
+	cfg := userConfig(paths)
+	inHeaders := slices.DeleteFunc(cfg.HeaderVariables(), func(name string) bool { return !policy.IsCredential(name, os.Getenv(name)) })
 	codexConfig := (product.Named("codex").Home + "/config.toml").Expand(paths.Home, os.Getenv)
-	return append(cfg.KeyVariables(), codexdriver.ProviderKeys(codexConfig)...)
+	return slices.Concat(cfg.KeyVariables(), codexdriver.ProviderKeys(codexConfig), inHeaders)
+}
+
+// userConfig is empty if the file cannot be read.
+func userConfig(paths config.Paths) *config.Config {
+	if cfg, err := config.Load(paths, paths.Home); err == nil {
+		return cfg
+	}
+	return &config.Config{}
 }

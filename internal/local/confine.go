@@ -106,6 +106,9 @@ func (r *Runner) sandbox(job *engine.Job, traits driver.Traits) (held confinemen
 		}
 		request.Agent.Readable = append(request.Agent.Readable, access.Files...)
 		request.Agent.Hosts = append(access.Hosts, sandbox.HostOf(traits.URL))
+		for _, name := range job.MCPServers {
+			request.Agent.Hosts = append(request.Agent.Hosts, sandbox.HostOf(job.Config.MCPServers[name].URL))
+		}
 	}
 	held.env = append(held.env, r.trustEnv(job)...)
 	held.policy, err = sandbox.Plan(request)
@@ -133,10 +136,10 @@ func (r *Runner) ownCredentials(cfg *config.Config) (paths []string) {
 	}
 	written := []map[string]string{{"url": cfg.NATS.URL}}
 	for _, agent := range cfg.Agents {
-		written = append(written, agent.Env)
+		written = append(written, agent.Values())
 	}
 	for _, server := range cfg.MCPServers {
-		written = append(written, server.Env)
+		written = append(written, server.Values())
 	}
 	for _, variables := range written {
 		for name, value := range variables {

@@ -104,7 +104,7 @@ func (r *Runner) prepare(ctx context.Context, job *engine.Job) (*launch, error) 
 	if l.origin = (agentstate.Origin{Resume: l.spec.Resume, Fork: l.spec.Fork}); c.Fork != nil {
 		l.origin.ForkWork = r.paths.Work(c.Fork.Source)
 	}
-	if l.spec.MCPServers, err = r.mcpServers(c, l.token, job.Config); err != nil {
+	if l.spec.MCPServers, err = r.mcpServers(c, l.token, job.Config, job.Env); err != nil {
 		return nil, err
 	}
 	notices, err := agent.Driver.Check(ctx, l.spec)
@@ -122,14 +122,18 @@ func (r *Runner) ownVariables(job *engine.Job, token string) []string {
 }
 
 // mcpServers returns those that the grant names, and legate's own if the child may delegate.
-func (r *Runner) mcpServers(c *store.Child, token string, cfg *config.Config) ([]driver.MCPServer, error) {
+func (r *Runner) mcpServers(c *store.Child, token string, cfg *config.Config, env []string) ([]driver.MCPServer, error) {
 	var servers []driver.MCPServer
 	for _, name := range c.MCPServers {
 		server, declared := cfg.MCPServers[name]
 		if !declared {
 			return nil, api.Errorf(api.ResumeBindingMissing, "child %s uses the MCP server %q, which config.yaml no longer has: restore it, or fork the child", c.ID, name)
 		}
-		servers = append(servers, driver.MCPServer{Name: name, Command: server.Command, Env: server.Env})
+		headers, err := config.ExpandHeaders(server.Headers, func(variable string) string { return proc.Getenv(env, variable) })
+		if err != nil {
+			return nil, api.Errorf(api.InvalidInput, "the MCP server %s: %v", name, err)
+		}
+		servers = append(servers, driver.MCPServer{Name: name, Command: server.Command, Env: server.Env, URL: server.URL, Headers: headers})
 	}
 	if c.Delegate && len(c.Lineage)+1 < cfg.Limits.Depth {
 		servers = append(servers, driver.MCPServer{

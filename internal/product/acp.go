@@ -41,7 +41,7 @@ func pi() Product {
 		Program: "pi-acp", NPM: "@earendil-works/pi-coding-agent pi-acp", Resume: "pi --session",
 		Login: "run `pi` and then /login, or set the provider's API key",
 		Home:  home, State: []Path{home + "/", "~/.pi/pi-acp/"},
-		Guarded: within(home, "settings.json", "AGENTS.md", "extensions/", "skills/", "prompts/"),
+		Guarded: within(home, "settings.json", "mcp.json", "AGENTS.md", "extensions/", "skills/", "prompts/"),
 		AnyKey:  true, Variables: []string{"PI_CODING_AGENT_DIR"},
 		Places: usualPlaces("pi", ".pi", home),
 	}
@@ -54,7 +54,7 @@ func cline() Product {
 		Program: "cline", Args: []string{"--acp"}, NPM: "cline", Resume: "cline --id",
 		Login: "run `cline auth` and sign in, or set CLINE_API_KEY and CLINE_PROVIDER",
 		Home:  home, State: []Path{home + "/"},
-		Guarded: within(home, "hooks/", "plugins/", "rules/", "skills/", "agents/"),
+		Guarded: within(home, "data/settings/cline_mcp_settings.json", "hooks/", "plugins/", "rules/", "skills/", "agents/"),
 		Keys:    []string{"CLINE_API_KEY"}, AnyKey: true, Prefixes: []string{"CLINE_"},
 		Places: usualPlaces("cline", ".cline", home),
 	}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -16,7 +14,7 @@ import (
 	"legate/internal/agent/model"
 	"legate/internal/api"
 	"legate/internal/driver"
-	"legate/internal/driver/builtin"
+	"legate/internal/driver/relay"
 	"legate/internal/proc"
 )
 
@@ -35,18 +33,13 @@ type Server struct {
 func (w Workspace) Connect(ctx context.Context, spec driver.MCPServer, set api.ToolSet) (*Server, error) {
 	server := &Server{}
 	if spec.URL != "" {
-		client := &http.Client{Transport: headerTransport{builtin.NewTransport(w.Env), spec}}
-		if err := server.list(ctx, &mcp.StreamableClientTransport{Endpoint: spec.URL, HTTPClient: client, DisableStandaloneSSE: true}, spec.Name, set); err != nil {
-			return nil, err
+		if err := server.list(ctx, relay.NewRemote(spec, w.Env).Transport(), spec.Name, set); err != nil {
+			return nil, relay.WithoutURL(err)
 		}
 		return server, nil
 	}
-	env := slices.Clone(w.Env)
-	for name, value := range spec.Env {
-		env = append(env, name+"="+value)
-	}
 	var err error
-	if server.process, err = proc.Start(proc.Command{Argv: spec.Command, Dir: w.Dir, Env: env}); err != nil {
+	if server.process, err = proc.Start(proc.Command{Argv: spec.Command, Dir: w.Dir, Env: slices.Concat(w.Env, spec.Variables())}); err != nil {
 		return nil, err
 	}
 	keepAlive := context.AfterFunc(ctx, server.Close)
@@ -63,22 +56,6 @@ func (s *Server) Close() {
 	if s.process != nil {
 		s.process.Close()
 	}
-}
-
-// headerTransport adds a server's headers to the requests for its own host, and not to one that it redirects to.
-type headerTransport struct {
-	via    http.RoundTripper
-	server driver.MCPServer
-}
-
-func (t headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if own, err := url.Parse(t.server.URL); err == nil && own.Scheme == request.URL.Scheme && own.Host == request.URL.Host {
-		request = request.Clone(request.Context())
-		for name, value := range t.server.Headers {
-			request.Header.Set(name, value)
-		}
-	}
-	return t.via.RoundTrip(request)
 }
 
 func (s *Server) list(ctx context.Context, transport mcp.Transport, server string, set api.ToolSet) error {
@@ -104,7 +81,7 @@ func (s *Server) list(ctx context.Context, transport mcp.Transport, server strin
 			Run: func(ctx context.Context, arguments json.RawMessage) (Result, error) {
 				result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: arguments})
 				if err != nil {
-					return Result{}, err
+					return Result{}, relay.WithoutURL(err)
 				}
 				return fromMCP(result)
 			},

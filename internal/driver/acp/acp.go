@@ -47,6 +47,9 @@ type Preset struct {
 	CommandMarks string
 	// TryServers is set if the agent is silent about an MCP server that does not start.
 	TryServers bool
+	// Relay is set unless the agent is known to offer only some of an MCP server's
+	// tools, and to reach one at a URL through a company's proxy. legate then does both.
+	Relay bool
 	// Escape keeps the agent from expanding a value of an MCP server's variable or header.
 	Escape func(value string) string
 	// UsedPerRequest is set if a usage_update follows each model request, with its tokens as "used".
@@ -59,8 +62,6 @@ type Preset struct {
 	NoticePrefixes []string
 	// SilentErrors is set if a turn whose model request failed ends as usual, with no answer.
 	SilentErrors bool
-	// IgnoresServers is set if the agent accepts MCP servers and does not use them.
-	IgnoresServers bool
 	// NoReply explains a prompt that ended for the reason with nothing from the model, or returns nil.
 	NoReply func(reason string) *api.Error
 	// MaxMessage is the longest text that the agent takes inline, or 0 for any.
@@ -100,7 +101,7 @@ func Plain(program stdio.Program) driver.Driver {
 	preset := Preset{
 		Program:      program,
 		Traits:       driver.Traits{Images: true, WebSearch: true, AnyKey: program.Product.Name == ""},
-		CommandMarks: "/", TryServers: true,
+		CommandMarks: "/", TryServers: true, Relay: true,
 		Login: "log in with its own command, or set its API key",
 	}
 	addQuirks(&preset)
@@ -115,23 +116,14 @@ func (a *agent) Check(_ context.Context, spec driver.Spec) ([]api.Notice, error)
 	if a.preset.Check != nil {
 		return a.preset.Check(spec)
 	}
-	var notices []api.Notice
-	if !spec.Tools.Unlimited() {
-		notices = append(notices, api.Noticef(api.NoticeNotApplied,
-			"ACP cannot limit the tools of %s, so the role's list holds only where it asks for approval", a.preset.Name))
+	if spec.Tools.Unlimited() {
+		return nil, nil
 	}
-	for _, server := range spec.MCPServers {
-		if a.preset.IgnoresServers {
-			notices = append(notices, api.Noticef(api.NoticeNotApplied, "%s takes no MCP server for one run, so it lacks the tools of %s", a.preset.Name, server.Name))
-		}
-	}
-	return notices, nil
+	return []api.Notice{api.Noticef(api.NoticeNotApplied,
+		"ACP cannot limit the tools of %s, so the role's list holds only where it asks for approval", a.preset.Name)}, nil
 }
 
 func (a *agent) Open(ctx context.Context, spec driver.Spec, launch proc.Launcher) (driver.Conversation, error) {
-	if a.preset.IgnoresServers {
-		spec.MCPServers = nil
-	}
 	var plan Launch
 	if a.preset.Prepare != nil {
 		var err error

@@ -36,8 +36,10 @@ func (s *session) open(ctx context.Context, spec driver.Spec, plan Launch, serve
 	serversTried()
 	if plan.Servers {
 		spec.MCPServers = nil
+	} else if s.preset.Relay {
+		spec.MCPServers = relayedIfNeeded(spec.MCPServers, spec.Tools)
 	}
-	params := stdio.Object{"cwd": spec.Dir, "mcpServers": s.mcpServers(spec.MCPServers, can)}
+	params := stdio.Object{"cwd": spec.Dir, "mcpServers": s.mcpServers(spec.MCPServers)}
 	if plan.Meta != nil {
 		params["_meta"] = plan.Meta
 	}

@@ -3,7 +3,6 @@ package acp
 import (
 	"strings"
 
-	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/driver/stdio"
 )
@@ -17,7 +16,10 @@ func addQuirks(p *Preset) {
 		p.Prepare = func(spec driver.Spec) (Launch, error) {
 			return Launch{
 				Args: modelFlag(spec), Model: true,
-				Env:  []string{"QWEN_CODE_NO_RELAUNCH=true", "QWEN_SANDBOX=false", "QWEN_CODE_DISABLE_CRON=1"},
+				Env: []string{
+					"QWEN_CODE_NO_RELAUNCH=true", "QWEN_SANDBOX=false", "QWEN_CODE_DISABLE_CRON=1",
+					"QWEN_CODE_LEGACY_MCP_BLOCKING=1", // Otherwise a first request may lack the servers' tools.
+				},
 				Mode: "default", // In its usual mode, a model decides each approval.
 				ToolName: func(call stdio.Message) string {
 					return stdio.ServerTool(spec.MCPServers, "mcp__", "__", call.Get("_meta.toolName").Str)
@@ -25,9 +27,10 @@ func addQuirks(p *Preset) {
 			}, nil
 		}
 	case "pi":
-		p.IgnoresServers, p.SilentErrors, p.ProgramText = true, true, piText
+		p.SilentErrors, p.ProgramText = true, piText
+		p.Prepare = func(spec driver.Spec) (Launch, error) { return preparePi(p.Program, spec) }
 	case "cline":
-		p.IgnoresServers = true
+		p.Prepare = prepareCline
 	}
 }
 
@@ -39,6 +42,7 @@ func modelFlag(spec driver.Spec) []string {
 }
 
 func prepareCopilot(spec driver.Spec) (Launch, error) {
+	spec.MCPServers = relayedIfNeeded(spec.MCPServers, spec.Tools)
 	// It drops the stdio servers that a session gives it. Its built-in server would let any child act on GitHub as the user.
 	path, env, err := stdio.WriteServers(spec, stdio.Object{"tools": []string{"*"}})
 	return Launch{
@@ -50,11 +54,15 @@ func prepareCopilot(spec driver.Spec) (Launch, error) {
 	}, err
 }
 
-// piText handles the messages of Pi's adapter, which arrive as its model's text.
-func piText(turn *stdio.Turn, text string) bool {
-	if strings.HasPrefix(text, "Retrying (attempt ") {
-		turn.Retrying(api.Errorf(api.Network, "the model request failed, and Pi's adapter does not say why"))
-		return true
-	}
-	return text == "Retry finished, resuming." || strings.HasPrefix(text, "Context nearing limit") || strings.HasPrefix(text, "Automatic compaction finished")
+// prepareCline names the MCP servers in a file that stands for the user's own, since it drops a session's.
+func prepareCline(spec driver.Spec) (Launch, error) {
+	entries, env := relayedEntries(spec)
+	path, err := stdio.WriteSetting(spec, "mcp.json", stdio.JSON(stdio.Object{"mcpServers": entries}))
+	return Launch{
+		Env: append(env, "CLINE_MCP_SETTINGS_PATH="+path), Servers: true,
+		ToolName: func(call stdio.Message) string {
+			name, _, _ := strings.Cut(call.Get("title").Str, ":")
+			return stdio.ServerTool(spec.MCPServers, "", "__", name)
+		},
+	}, err
 }

@@ -1,12 +1,11 @@
 package acp
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +19,42 @@ import (
 // serverStartWait is how long an MCP server gets to answer its first request.
 const serverStartWait = 30 * time.Second
 
-// mcpServers returns the entries of the servers that the agent can use, and notes each of the others.
-func (s *session) mcpServers(servers []driver.MCPServer, can stdio.Message) []stdio.Object {
+// relayed returns a server that stands for the given one and offers only the set's
+// tools. Its one variable holds all that may be secret. See package relay.
+func relayed(server driver.MCPServer, tools api.ToolSet) driver.MCPServer {
+	if server.Name == driver.DelegationServer {
+		tools = api.ToolSet{}
+	}
+	variable := fmt.Sprintf("LEGATE_RELAY_%X", server.Name)
+	described, _ := json.Marshal(driver.Relayed{MCPServer: server, Tools: tools}) // It has only strings.
+	return driver.MCPServer{Name: server.Name, Command: []string{proc.Self(), "relay", variable}, Env: map[string]string{variable: string(described)}}
+}
+
+// relayedIfNeeded relays each server that has a URL, or of which the set has only some tools.
+func relayedIfNeeded(servers []driver.MCPServer, tools api.ToolSet) []driver.MCPServer {
+	servers = slices.Clone(servers)
+	for i, server := range servers {
+		if allow, deny := stdio.ServerTools(tools, server.Name); server.URL != "" || allow != nil || len(deny) > 0 {
+			servers[i] = relayed(server, tools)
+		}
+	}
+	return servers
+}
+
+// relayedEntries relays every server, for an agent that reads them from a file
+// and passes its own variables on. entries has no secret.
+func relayedEntries(spec driver.Spec) (entries stdio.Object, env []string) {
+	entries = stdio.Object{}
+	for _, server := range spec.MCPServers {
+		server = relayed(server, spec.Tools)
+		entries[server.Name] = stdio.Object{"command": server.Command[0], "args": server.Command[1:]}
+		env = append(env, server.Variables()...)
+	}
+	return entries, env
+}
+
+// mcpServers returns the servers as ACP lists them.
+func (s *session) mcpServers(servers []driver.MCPServer) []stdio.Object {
 	pairs := func(values map[string]string) []stdio.Object {
 		all := []stdio.Object{}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -35,13 +68,10 @@ func (s *session) mcpServers(servers []driver.MCPServer, can stdio.Message) []st
 	}
 	entries := []stdio.Object{}
 	for _, server := range servers {
-		switch {
-		case server.URL == "":
-			entries = append(entries, stdio.Object{"name": server.Name, "command": server.Command[0], "args": server.Command[1:], "env": pairs(server.Env)})
-		case can.Get("mcpCapabilities.http").Bool():
+		if server.URL != "" {
 			entries = append(entries, stdio.Object{"type": "http", "name": server.Name, "url": server.URL, "headers": pairs(server.Headers)})
-		default:
-			s.Notice(api.Noticef(api.NoticeNotApplied, "%s takes no MCP server by URL, so it lacks the tools of %s", s.preset.Name, server.Name))
+		} else {
+			entries = append(entries, stdio.Object{"name": server.Name, "command": server.Command[0], "args": server.Command[1:], "env": pairs(server.Env)})
 		}
 	}
 	return entries
@@ -52,19 +82,14 @@ func (s *session) mcpServers(servers []driver.MCPServer, can stdio.Message) []st
 // itself starts. Call wait before the agent starts its own copies of them.
 func (s *session) tryServers(ctx context.Context, spec driver.Spec, launch proc.Launcher) (wait func()) {
 	var tries sync.WaitGroup
-	for _, server := range spec.MCPServers {
+	for _, server := range relayedIfNeeded(spec.MCPServers, api.ToolSet{}) {
 		if !s.preset.TryServers || server.Name == driver.DelegationServer {
 			continue
 		}
 		tries.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, serverStartWait)
 			defer cancel()
-			var err error
-			if server.URL != "" {
-				err = tryURL(ctx, server)
-			} else {
-				err = tryCommand(ctx, server, spec.Dir, launch)
-			}
+			err := try(ctx, server, spec.Dir, launch)
 			if err != nil && ctx.Err() != nil {
 				err = errors.New("it gave no answer in " + serverStartWait.String())
 			}
@@ -76,49 +101,19 @@ func (s *session) tryServers(ctx context.Context, spec driver.Spec, launch proc.
 	return tries.Wait
 }
 
-func mcpHello() stdio.Object {
-	return stdio.Object{"protocolVersion": "2025-06-18", "capabilities": stdio.Object{}, "clientInfo": stdio.Object{"name": "legate", "version": "1"}}
-}
-
-// tryCommand takes any reply as a start, since the agent may speak another version of MCP.
-func tryCommand(ctx context.Context, server driver.MCPServer, dir string, launch proc.Launcher) error {
-	command := proc.Command{Argv: server.Command, Dir: dir}
-	for name, value := range server.Env {
-		command.Env = append(command.Env, name+"="+value)
-	}
-	link, err := stdio.Start(launch, command, "it", "")
+// try takes any reply as a start, since the agent may speak another version of MCP.
+func try(ctx context.Context, server driver.MCPServer, dir string, launch proc.Launcher) error {
+	link, err := stdio.Start(launch, proc.Command{Argv: server.Command, Dir: dir, Env: server.Variables()}, "it", "")
 	if err != nil {
 		return err
 	}
 	defer link.Close()
 	link.ListenRPC(func(_ *stdio.Turn, in stdio.Incoming) { in.Refuse() })
-	_, err = link.Call(ctx, "initialize", mcpHello())
+	_, err = link.Call(ctx, "initialize", stdio.Object{
+		"protocolVersion": "2025-06-18", "capabilities": stdio.Object{}, "clientInfo": stdio.Object{"name": "legate", "version": "1"},
+	})
 	if _, replied := errors.AsType[*stdio.RPCError](err); replied {
 		return nil
 	}
 	return err
-}
-
-func tryURL(ctx context.Context, server driver.MCPServer) error {
-	body := stdio.JSON(stdio.Object{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": mcpHello()})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL, bytes.NewReader(body))
-	if err != nil {
-		return errors.New("its URL is not valid")
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	for name, value := range server.Headers {
-		request.Header.Set(name, value)
-	}
-	// A redirect is not followed, since it would take the headers to another address.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // The URL may hold a key.
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode > http.StatusBadRequest {
-		return errors.New("HTTP " + response.Status)
-	}
-	return nil
 }

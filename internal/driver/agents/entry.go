@@ -75,6 +75,7 @@ func (e entry) ignoredKey() (key, fix string) {
 	}
 	set := map[string]bool{
 		"base_url": e.BaseURL != "", "api_key_env": e.APIKeyEnv != "", "api": e.API != "", "context_window": e.ContextWindow != 0, "compact_at": e.CompactAt != 0,
+		"headers": len(e.Headers) > 0,
 	}
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		if set[key] {

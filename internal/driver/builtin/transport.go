@@ -14,9 +14,9 @@ import (
 	"legate/internal/proc"
 )
 
-// authorityVariables name files of certificate authorities, as the agents' own
+// AuthorityVariables name files of certificate authorities, as the agents' own
 // CLIs and common tools read them. All add to the system's.
-var authorityVariables = []string{"NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
+var AuthorityVariables = []string{"NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 
 // NewTransport returns a transport that uses the proxy and the certificate authorities that env names.
 func NewTransport(env []string) *http.Transport {
@@ -37,7 +37,7 @@ func NewTransport(env []string) *http.Transport {
 // authorities returns nil, which means the system's, if env adds none. A file
 // that cannot be read is passed over, since it may be meant for another tool.
 func authorities(env []string) (pool *x509.CertPool) {
-	for _, name := range authorityVariables {
+	for _, name := range AuthorityVariables {
 		certificates, err := os.ReadFile(proc.Getenv(env, name))
 		if err != nil {
 			continue

@@ -81,3 +81,11 @@ func TestStructuredErrorsOutrankTheWording(t *testing.T) {
 		}
 	}
 }
+
+func TestAPolicyEndsATurnAsARefusal(t *testing.T) {
+	for name, want := range map[string]bool{"cyberPolicy": true, "misalignmentPolicyViolation": true, "policyCapacityUnavailable": false} {
+		if isRefusal(name) != want {
+			t.Errorf("%s is a refusal: %v", name, !want)
+		}
+	}
+}

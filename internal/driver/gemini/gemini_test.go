@@ -1,6 +1,8 @@
 package gemini
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -48,5 +50,22 @@ func TestWhatWouldBeIgnoredIsRefused(t *testing.T) {
 	}
 	if _, err := prepare(stdio.Program{}, driver.Spec{Settings: t.TempDir() + "/a,b"}); !api.Is(err, api.AgentUnavailable) {
 		t.Errorf("a policy that it would not find gave %v", err)
+	}
+}
+
+// Gemini CLI ignores --admin-policy if an administrator has any rule.
+func TestTheRolesRulesGoBelowAnAdministrators(t *testing.T) {
+	usual := systemPolicies
+	t.Cleanup(func() { systemPolicies = usual })
+	systemPolicies = t.TempDir()
+	if err := os.WriteFile(filepath.Join(systemPolicies, "company.toml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	spec := driver.Spec{Settings: t.TempDir()}
+	if launch, err := prepare(stdio.Program{}, spec); err != nil || !slices.Contains(launch.Args, "--policy="+filepath.Join(spec.Settings, "policy.toml")) {
+		t.Errorf("got %v, %v", launch.Args, err)
+	}
+	if notices, _ := New(stdio.Program{}).Check(t.Context(), spec); len(notices) != 1 || notices[0].Code != api.NoticeNotApplied {
+		t.Errorf("the notices are %v", notices)
 	}
 }
