@@ -126,6 +126,8 @@ func (op *operation) runJournal(ctx context.Context, d disk, j *journal, resumed
 	}
 	if raced, ok := errors.AsType[*racedError](cause); ok {
 		return w.notes, api.Errorf(api.Conflict, "nothing was changed, since %s was saved meanwhile, on the same lines: try again", raced.path)
+	} else if moved, ok := errors.AsType[*api.Error](cause); ok && moved.Code == api.Conflict {
+		return w.notes, api.Errorf(api.Conflict, "nothing was changed, since %s: try again", moved.Message)
 	} else if cause != nil {
 		return w.notes, fmt.Errorf("nothing was changed, since %w", cause)
 	}

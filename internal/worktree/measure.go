@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -27,7 +26,7 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 		return err
 	}
 	defer d.close()
-	m := measurement{operation: op, turn: t, disk: d, look: newLooker(op.root()), died: op.diedAt(t)}
+	m := measurement{operation: op, turn: t, disk: d, look: newLooker(op.root()), died: op.stoppedBy(t)}
 	var reading errgroup.Group
 	if t.Opening.Refs.Head != "" {
 		reading.Go(func() error { return m.compareRepository(ctx) })
@@ -162,19 +161,15 @@ func (m *measurement) compareIgnored(written []string) {
 	}
 }
 
-// spareLaterWork keeps Undo from reverting what changed after a crash had ended the child.
+// spareLaterWork keeps Undo from reverting what was written after the child had
+// stopped. A deletion has no time, and counts as the child's: to undo it loses nothing.
 func (m *measurement) spareLaterWork() {
 	m.turn.Files = slices.DeleteFunc(m.turn.Files, func(name string) bool {
-		at := strings.TrimSuffix(name, "/")
-		gone := m.look.stamp(at).missing()
-		for at != "." && m.look.stamp(at).missing() { // a deletion changes the folder above
-			at = path.Dir(at)
-		}
-		later := m.look.stamp(at).Changed > m.died.UnixNano()
+		later := m.look.stamp(strings.TrimSuffix(name, "/")).Changed > m.died.UnixNano()
 		if later {
 			m.turn.Step.Shared = append(m.turn.Step.Shared, name)
 		}
-		return later && !gone
+		return later
 	})
 	m.turn.Step.Shared = sorted(m.turn.Step.Shared)
 }

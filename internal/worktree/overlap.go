@@ -37,8 +37,12 @@ func (op *operation) reach(writable []string) reach {
 	return setOf(op.relative(resolved))
 }
 
-// aliveInterval is how often an open turn's record is touched, to show when its process last lived.
-const aliveInterval = 2 * time.Second
+const (
+	// aliveInterval is how often an open turn's record is touched, to show when its process last lived.
+	aliveInterval = 2 * time.Second
+	// stopDelay is how long after the last touch a child may still write. Its keeper takes up to five seconds to end it.
+	stopDelay = aliveInterval + 5*time.Second
+)
 
 // runningTurns knows the open turns of this process, by their child's id.
 type runningTurns struct {
@@ -154,13 +158,16 @@ func (op *operation) enter(t *turn, lineage []string) error {
 	return nil
 }
 
-// leave closes this turn's window in the others. It needs the folder's lock.
-func (op *operation) leave(t *turn, idle bool) {
+// leave closes this turn's window in the others. stored says that its record has its end. It needs the folder's lock.
+func (op *operation) leave(t *turn, idle, stored bool) {
 	self := op.depot.running.get(op.id)
 	if self == nil || self.record != op.turnPath(t.Step.Turn) {
 		return
 	}
-	op.depot.running.forget(op.id)
+	if op.depot.running.forget(op.id); !stored {
+		// A file's time takes no room on the disk. This one makes stoppedBy the present.
+		_ = os.Chtimes(self.record, time.Time{}, time.Now().Add(-stopDelay))
+	}
 	for _, other := range op.depot.running.others(self.root, op.id, self.lineage) {
 		_ = other.amend(func(o *opening) { // a window that stays open only makes undo skip more
 			if o.Overlaps[self.key] = (window{o.Overlaps[self.key].From, op.treeIn(other, t.After), self.reach}); idle {
@@ -195,12 +202,11 @@ func (op *operation) sharedIn(ctx context.Context, t *turn) ([]string, error) {
 	return slices.DeleteFunc(sorted(shared), func(name string) bool { return !changed[name] }), nil
 }
 
-// diedAt returns, for a turn in place that a crash cut short, a time by which
-// the child had stopped. It is zero for any other.
-func (op *operation) diedAt(t *turn) time.Time {
+// stoppedBy returns, for an open turn in place that no longer runs, a time by
+// which the child had stopped. It is zero for any other.
+func (op *operation) stoppedBy(t *turn) time.Time {
 	if running := op.depot.running.get(op.id); !op.inPlace() || running != nil && running.record == op.turnPath(t.Step.Turn) {
 		return time.Time{}
 	}
-	// The keeper takes up to five seconds to end a tree.
-	return time.Unix(0, stampOf(op.turnPath(t.Step.Turn)).Modified).Add(aliveInterval + 5*time.Second)
+	return time.Unix(0, stampOf(op.turnPath(t.Step.Turn)).Modified).Add(stopDelay)
 }

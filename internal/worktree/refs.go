@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"legate/internal/api"
 	"legate/internal/files"
 )
 
@@ -174,7 +175,7 @@ func (r repository) changeRefs(ctx context.Context, changes []RefChange, reason 
 			}
 		case now.at(c.Name) == c.New:
 		case now.at(c.Name) != c.Old:
-			err = fmt.Errorf("%s has moved meanwhile", describeRef(c.Name))
+			err = api.Errorf(api.Conflict, "%s has moved meanwhile", describeRef(c.Name))
 		case c.Name == headRef && !isObjectID(c.New):
 			err = r.run(ctx, "symbolic-ref", "-m", reason, headRef, c.New)
 		case c.Name == headRef:

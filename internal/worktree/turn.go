@@ -111,17 +111,18 @@ func (op *operation) turns() ([]turn, error) {
 	return turns, nil
 }
 
-// turnsUpToNow is turns, in which one that has not ended has its changes so far.
+// turnsUpToNow is turns, in which one that is still running has its changes so far.
 func (op *operation) turnsUpToNow(ctx context.Context) ([]turn, error) {
 	turns, err := op.turns()
-	for i := range turns {
-		if !turns[i].Ended && !op.discarded() {
-			unlock := op.depot.folders.lock(op.root())
-			err = cmp.Or(err, op.measure(ctx, &turns[i], nil))
-			unlock()
-		}
+	if err != nil || len(turns) == 0 || turns[len(turns)-1].Ended || op.discarded() {
+		return turns, err
 	}
-	return turns, err
+	defer op.depot.folders.lock(op.root())()
+	last := &turns[len(turns)-1]
+	if op.stoppedBy(last).IsZero() {
+		return turns, op.measure(ctx, last, nil)
+	}
+	return turns, op.endTurn(ctx, last, false, nil)
 }
 
 // BeginTurn takes a snapshot, and must return before the agent gets its message.
@@ -171,6 +172,12 @@ func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 			return nil
 		}
 		return op.enter(&t, begun.Lineage)
+	}
+	var previous turn
+	if load(op.turnPath(op.lastTurn()), &previous) == nil && !previous.Ended { // as after a full disk
+		if err := op.endTurn(ctx, &previous, false, nil); err != nil {
+			return err
+		}
 	}
 	t.Step.Turn = begun.Number
 	if op.inPlace() {
@@ -254,22 +261,28 @@ func (op *operation) watchedFolder(t *turn) folder {
 // again. It also ends a turn that a crash cut short. idle says that the child
 // used no tool, so that nothing is its work. written are the absolute paths that its tool calls wrote.
 func (w Work) EndTurn(ctx context.Context, a Access, number int, idle bool, written []string) (Changed, error) {
-	return w.withTurn(ctx, a, number, func(op *operation, t *turn) error {
-		defer func() { op.leave(t, idle) }()
-		if idle {
-			t.After, t.HeadAfter = t.Before, t.HeadBefore
-		} else if err := op.measure(ctx, t, written); err != nil {
+	return w.withTurn(ctx, a, number, func(op *operation, t *turn) error { return op.endTurn(ctx, t, idle, written) })
+}
+
+// endTurn needs the folder's lock. If it fails, the next turn or command tries again.
+func (op *operation) endTurn(ctx context.Context, t *turn, idle bool, written []string) (err error) {
+	defer func() { op.leave(t, idle, err == nil) }()
+	if idle {
+		t.After, t.HeadAfter = t.Before, t.HeadBefore
+	} else if err := op.measure(ctx, t, written); err != nil {
+		return err
+	}
+	if all := sorted(op.Authored, t.Authored); len(all) > len(op.Authored) {
+		op.Authored = all
+		if err := op.save(synced); err != nil {
 			return err
 		}
-		if all := sorted(op.Authored, t.Authored); len(all) > len(op.Authored) {
-			op.Authored = all
-			if err := op.save(synced); err != nil {
-				return err
-			}
-		}
-		t.Ended, t.Opening = true, opening{}
-		return save(op.turnPath(number), t, durability(len(t.Files)+len(t.Step.Refs)+len(t.Step.Index) > 0))
-	})
+	}
+	if err := op.depot.step(); err != nil {
+		return err
+	}
+	t.Ended, t.Opening = true, opening{}
+	return save(op.turnPath(t.Step.Turn), t, durability(len(t.Files)+len(t.Step.Refs)+len(t.Step.Index) > 0))
 }
 
 // SoFar is EndTurn, but leaves the turn open.

@@ -183,14 +183,38 @@ func TestWorkAfterACrashIsNotTheChilds(t *testing.T) {
 	r := newRig(t, "echo >f; "+commitAll)
 	c := r.inPlace()
 	c.begin()
-	c.do("echo >childs")
+	c.do("rm f; echo >childs")
 	r.restart()
 	// File times cannot be set back, so the last sign of life is set to just after the child's write.
-	died := time.Unix(0, stampOf(filepath.Join(r.dir, "childs")).Changed).Add(-aliveInterval - 5*time.Second)
+	died := time.Unix(0, stampOf(filepath.Join(r.dir, "childs")).Changed).Add(-stopDelay)
 	r.must(os.Chtimes(filepath.Join(r.depot.childDir(c.id), turnPrefix+"1"), died, died))
 	r.user("until [ users -nt childs ]; do echo >users; done")
-	r.same(c.end().Files, "childs")
-	r.same(c.undo().Files, "childs")
+	r.same(c.end().Files, "childs", "f")
+	r.same(c.undo().Files, "childs", "f")
+}
+
+func TestATurnWhoseEndCouldNotBeStoredIsMeasuredOnce(t *testing.T) {
+	for name, next := range map[string]string{"undo": "", "another turn": "echo >second"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "echo >f; "+commitAll+"echo draft >draft")
+			c := r.inPlace()
+			c.begin()
+			c.do("rm draft; echo >childs")
+			r.interrupt(1, false, func() {
+				_, err := c.work().EndTurn(t.Context(), r.access, 1, false, nil)
+				r.mentions([]string{fmt.Sprint(err)}, "no space")
+			})
+			r.user("sleep 0.1; echo >users") // the clock of file times lags by a tick
+			if next != "" {
+				c.turn(next)
+			}
+			for range 2 {
+				c.undo()
+				r.prints(r.dir, "ls", "draft f users")
+				c.redo()
+			}
+		})
+	}
 }
 
 func TestAFolderThatIsNoRepository(t *testing.T) {

@@ -165,6 +165,21 @@ func TestAWriteThatCannotBeMadeChangesNothing(t *testing.T) {
 	r.prints(r.dir, "rm .git/index.lock; git log --format=%s; git status -s", "change")
 }
 
+func TestACommitOfTheUsersDuringAShipIsAConflict(t *testing.T) {
+	r := newRig(t, "echo 1 >a; "+commitAll)
+	c := r.checkout()
+	c.do("echo 2 >a")
+	r.depot.fault = func() error {
+		r.depot.fault = nil
+		r.user("git commit -q --allow-empty -m mine")
+		return nil
+	}
+	_, err := c.tryShip("")
+	r.refused(err, api.Conflict, "branch main has moved", "try again")
+	r.prints(r.dir, "git log --format=%s; git status -s", "mine change")
+	c.ship("")
+}
+
 func TestAKilledCreateLeavesNoCheckout(t *testing.T) {
 	r := newRig(t, "echo >f; "+commitAll)
 	for n := 1; r.interrupt(n, true, func() { r.checkout() }); n++ {
