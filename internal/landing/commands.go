@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/git"
 	"legate/internal/worktree"
 )
 
@@ -104,7 +105,7 @@ func notices(notes []string) (all []api.Notice) {
 	return all
 }
 
-func describeRefs(refs []worktree.RefChange) string {
+func describeRefs(refs []git.RefChange) string {
 	phrases := make([]string, len(refs))
 	for i, ref := range refs {
 		phrases[i] = ref.String()

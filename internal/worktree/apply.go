@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"legate/internal/api"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
 )
 
 // ApplyOptions qualify an Apply.
@@ -50,7 +53,7 @@ func (op *operation) ready(ctx context.Context, expect string) (progress, error)
 // ownHead returns the commit that the checkout is at, or "".
 func (op *operation) ownHead(ctx context.Context) (string, error) {
 	if own, ok := op.own(""); ok {
-		return own.commit(ctx, headRef)
+		return own.Commit(ctx, git.Head)
 	}
 	return "", nil
 }
@@ -67,27 +70,27 @@ func (op *operation) landed(head string) state {
 // bringHome completes a journal with the edits that merge the child's work into the user's files, and carries it out.
 func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out Outcome, err error) {
 	defer op.depot.folders.lock(op.Source)()
-	d, err := openDisk(op.Source, op.store)
+	d, err := disk.Open(op.Source, op.store)
 	if err != nil {
 		return out, err
 	}
-	defer d.close()
-	plan := newPlan(d)
-	if repo, ok := findRepository(op.Source, op.Env); ok {
-		if plan.skipped, err = skippedIn(ctx, &repo); err != nil {
+	defer d.Close()
+	plan := disk.NewPlan(d)
+	if repo, ok := git.Find(op.Source, op.Env); ok {
+		if plan.Skipped, err = skippedIn(ctx, &repo); err != nil {
 			return out, err
 		}
 	}
-	if err := plan.add(ctx, p.changes); err != nil {
+	if err := plan.Add(ctx, p.changes); err != nil {
 		return out, err
 	}
-	if j.Edits = plan.finish(); len(plan.conflicts) > 0 {
+	if j.Edits = plan.Finish(); len(plan.Conflicts) > 0 {
 		advice := "Use `sync` to merge your files into the worktree, resolve the conflicts there or have the child do it, and apply again"
 		if op.From != "" {
-			advice = "The worktree began at " + describeRef(op.From) + ": apply it to a branch, or switch to that one first"
+			advice = "The worktree began at " + git.Describe(op.From) + ": apply it to a branch, or switch to that one first"
 		}
-		return Outcome{Conflicts: keysOf(plan.conflicts)}, api.Errorf(api.Conflict,
-			"nothing was applied, since these files have also changed in %s: %s. %s", op.Source, listed(keysOf(plan.conflicts)), advice)
+		return Outcome{Conflicts: sets.Keys(plan.Conflicts)}, api.Errorf(api.Conflict,
+			"nothing was applied, since these files have also changed in %s: %s. %s", op.Source, listed(sets.Keys(plan.Conflicts)), advice)
 	}
 	if !op.inPlace() {
 		j.Next.Base, j.Next.Marked = p.Tree, nil
@@ -95,18 +98,18 @@ func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out
 	j.Next.AppliedTurn = max(op.lastTurn(), 1)
 	j.Next.Applies = slices.Concat(op.Applies, []step{{Turn: op.lastTurn(), Changes: j.Edits, Base: p.changes, Refs: j.Refs}})
 	if out.Notes, err = op.write(ctx, d, j); err == nil {
-		out.Files, out.Notes = pathsOf(p.changes), append(out.Notes, op.draftsDropped(j.Edits)...)
+		out.Files, out.Notes = git.Paths(p.changes), append(out.Notes, op.draftsDropped(j.Edits)...)
 	}
 	return out, err
 }
 
 // draftsDropped is a note on files in which the child threw away the user's
 // uncommitted work, as `git stash` or `git reset --hard` does.
-func (op *operation) draftsDropped(edits []change) []string {
+func (op *operation) draftsDropped(edits []git.Change) []string {
 	var dropped []string
 	for _, edit := range edits {
-		committed, _ := op.store.lookup(op.Head, edit.Path) // it is only a note
-		if draft, _ := op.store.lookup(op.Origins[0].Drafts[0].Files, edit.Path); edit.After == committed && edit.Before == draft {
+		committed, _ := op.store.Lookup(op.Head, edit.Path) // it is only a note
+		if draft, _ := op.store.Lookup(op.Origins[0].Drafts[0].Files, edit.Path); edit.After == committed && edit.Before == draft {
 			dropped = append(dropped, edit.Path)
 		}
 	}
@@ -118,18 +121,18 @@ func (op *operation) draftsDropped(edits []change) []string {
 
 // checkNotStoredForm refuses a file that was checked out without its filter,
 // such as an LFS pointer or encrypted text, which would replace the real one.
-func (op *operation) checkNotStoredForm(ctx context.Context, changes []change) error {
+func (op *operation) checkNotStoredForm(ctx context.Context, changes []git.Change) error {
 	if !op.Filtered {
 		return nil
 	}
 	var suspects []string
 	for _, c := range changes {
-		if stored, _ := op.store.lookup(op.Head, c.Path); c.Before.isFile() && c.After.ID == stored.ID && c.After.isFile() && c.Before.ID != stored.ID {
+		if stored, _ := op.store.Lookup(op.Head, c.Path); c.Before.IsFile() && c.After.ID == stored.ID && c.After.IsFile() && c.Before.ID != stored.ID {
 			suspects = append(suspects, c.Path)
 		}
 	}
-	repo, _ := findRepository(op.Source, op.Env)
-	attributes, err := repo.attributes(ctx, suspects)
+	repo, _ := git.Find(op.Source, op.Env)
+	attributes, err := repo.Attributes(ctx, suspects)
 	if err != nil {
 		return err
 	}

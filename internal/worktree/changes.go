@@ -8,40 +8,45 @@ import (
 	"slices"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
+	"legate/internal/worktree/snapshot"
 )
 
 // progress is a folder now, and how it differs from the base.
 type progress struct {
-	snapshot
-	changes []change
+	snapshot.Snapshot
+	changes []git.Change
 }
 
 // since compares a folder with the checkout's base. A file counts as deleted
 // only if it is gone from the disk, and not by a sparse checkout. It needs the folder's lock.
-func (op *operation) since(ctx context.Context, f folder) (p progress, err error) {
-	if p.snapshot, err = f.snapshot(ctx, dropIgnored); err != nil {
+func (op *operation) since(ctx context.Context, f snapshot.Folder) (p progress, err error) {
+	if p.Snapshot, err = f.Take(ctx, snapshot.DropIgnored); err != nil {
 		return p, err
 	}
-	if p.changes, err = op.store.diff(ctx, op.Base, p.Tree); err != nil || !slices.ContainsFunc(p.changes, func(c change) bool { return c.After.absent() }) {
+	if p.changes, err = op.store.Diff(ctx, op.Base, p.Tree); err != nil || !slices.ContainsFunc(p.changes, func(c git.Change) bool { return c.After.Absent() }) {
 		return p, err
 	}
-	d, err := openDisk(f.root, op.store)
+	d, err := disk.Open(f.Root, op.store)
 	if err != nil {
 		return p, err
 	}
-	defer d.close()
-	skipped, err := skippedIn(ctx, f.repo)
+	defer d.Close()
+	skipped, err := skippedIn(ctx, f.Repo)
 	if err != nil {
 		return p, err
 	}
-	return op.correct(p, func(c change) (change, error) {
-		if !c.After.absent() {
+	return op.correct(p, func(c git.Change) (git.Change, error) {
+		if !c.After.Absent() {
 			return c, nil
-		} else if f.omits(c.Path) {
-			return change{Path: c.Path, Before: c.Before, After: c.Before}, nil
+		} else if f.Omits(c.Path) {
+			return git.Change{Path: c.Path, Before: c.Before, After: c.Before}, nil
 		}
-		now, err := d.read(c.Path, c.Before)
-		if c.After = now; err != nil || now.absent() && skipped[c.Path] {
+		now, err := d.Read(c.Path, c.Before)
+		if c.After = now; err != nil || now.Absent() && skipped[c.Path] {
 			c.After = c.Before
 		}
 		return c, nil
@@ -49,8 +54,8 @@ func (op *operation) since(ctx context.Context, f folder) (p progress, err error
 }
 
 // correct passes each change through fix, and makes the tree agree.
-func (op *operation) correct(p progress, fix func(change) (change, error)) (_ progress, err error) {
-	var kept, corrected []change
+func (op *operation) correct(p progress, fix func(git.Change) (git.Change, error)) (_ progress, err error) {
+	var kept, corrected []git.Change
 	for _, c := range p.changes {
 		fixed, err := fix(c)
 		if err != nil {
@@ -64,21 +69,21 @@ func (op *operation) correct(p progress, fix func(change) (change, error)) (_ pr
 		}
 	}
 	if p.changes = kept; len(corrected) > 0 {
-		p.Tree, err = op.store.overlay(p.Tree, corrected)
+		p.Tree, err = op.store.Overlay(p.Tree, corrected)
 	}
 	return p, err
 }
 
 // skippedIn returns the paths that a repository leaves out because it is sparse.
-func skippedIn(ctx context.Context, repo *repository) (map[string]bool, error) {
-	if repo == nil || !exists(filepath.Join(repo.gitDir, "info", "sparse-checkout")) {
+func skippedIn(ctx context.Context, repo *git.Repository) (map[string]bool, error) {
+	if repo == nil || !files.Exists(filepath.Join(repo.GitDir, "info", "sparse-checkout")) {
 		return nil, nil
 	}
-	index, err := repo.readIndex(ctx)
-	if exitCode(err) == gitRefused {
+	index, err := repo.ReadIndex(ctx)
+	if git.ExitCode(err) == git.Refused {
 		err = nil
 	}
-	return setOf(index.skipped), err
+	return sets.Of(index.Skipped), err
 }
 
 // current returns the child's work in its checkout, committed or not.
@@ -101,16 +106,16 @@ func (op *operation) currentLocked(ctx context.Context) (progress, error) {
 		return p, err
 	}
 	convert := op.converter()
-	return op.correct(p, func(c change) (change, error) {
-		if !c.Before.absent() || !skipped[c.Path] {
+	return op.correct(p, func(c git.Change) (git.Change, error) {
+		if !c.Before.Absent() || !skipped[c.Path] {
 			return c, nil
 		}
-		original, err := op.store.lookup(op.Head, c.Path)
+		original, err := op.store.Lookup(op.Head, c.Path)
 		if err == nil && original != c.After {
 			original, err = convert.toDisk(ctx, c.Path, original)
 		}
 		if original == c.After {
-			return change{Path: c.Path}, err
+			return git.Change{Path: c.Path}, err
 		}
 		c.Before = original
 		return c, err
@@ -118,7 +123,7 @@ func (op *operation) currentLocked(ctx context.Context) (progress, error) {
 }
 
 // identity names a list of changes by their paths and content.
-func identity(changes []change) string {
+func identity(changes []git.Change) string {
 	sum := sha256.New()
 	for _, c := range changes {
 		_, _ = fmt.Fprintln(sum, len(c.Path), c.Path, c.Before, c.After) // a hash takes every write
@@ -126,7 +131,7 @@ func identity(changes []change) string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 }
 
-func checkExpected(expected string, changes []change) error {
+func checkExpected(expected string, changes []git.Change) error {
 	if expected != "" && expected != identity(changes) {
 		return api.Errorf(api.Conflict, "nothing was applied, since the child's changes are no longer those of the diff %s: look at the diff again", expected)
 	}
@@ -146,7 +151,7 @@ func (w Work) TreeID(ctx context.Context, a Access) (string, error) {
 			return "", err
 		}
 		defer op.depot.folders.lock(op.Source)()
-		taken, err := op.watchedFolder(&turns[len(turns)-1]).snapshot(ctx, keepIgnored)
+		taken, err := op.watchedFolder(&turns[len(turns)-1]).Take(ctx, snapshot.KeepIgnored)
 		if err != nil || len(taken.Unsaved) == 0 {
 			return taken.Tree, err
 		}

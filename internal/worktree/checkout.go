@@ -14,6 +14,10 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/record"
+	"legate/internal/worktree/snapshot"
 )
 
 // Create makes a checkout at target, which must not exist, of the repository that
@@ -24,29 +28,29 @@ func (d *Depot) Create(ctx context.Context, a Access, id, dir, target, from stri
 	if err != nil {
 		return Info{}, err
 	}
-	repo, ok := findRepository(files.RepoRoot(dir), a.Env)
+	repo, ok := git.Find(files.RepoRoot(dir), a.Env)
 	if !ok {
 		return Info{}, api.Errorf(api.InvalidInput, "a worktree needs a git repository, and %s is not in one: run `git init` there, or leave out the worktree", dir)
 	}
-	if err := d.checkRoot(repo.dir); err != nil {
+	if err := d.checkRoot(repo.Dir); err != nil {
 		return Info{}, err
 	}
 	s, err := readSeed(ctx, repo)
 	if err != nil {
 		return Info{}, api.AsError(err, api.InvalidInput)
 	}
-	inside, _ := filepath.Rel(repo.dir, dir) // the root is above dir
-	fresh := state{Source: repo.dir, Excludes: s.excludes, Known: s.refs.all(), Filtered: len(s.config.names("filter")) > 0}
+	inside, _ := filepath.Rel(repo.Dir, dir) // the root is above dir
+	fresh := state{Source: repo.Dir, Excludes: s.excludes, Known: s.refs.All(), Filtered: len(s.config.Names("filter")) > 0}
 	if from != "" {
 		if fresh.From, s.refs.Head, err = resolveStart(ctx, repo, s.refs, from); err != nil {
 			return Info{}, err
 		}
-		fresh.FromTip = s.refs.commit()
+		fresh.FromTip = s.refs.Commit()
 		fresh.Known = append(fresh.Known, fresh.FromTip)
 	}
-	fresh.Head = s.refs.commit()
-	return d.build(a, id, fresh, target, inside, repo.dir, s.config.format(), func(op *operation) error {
-		if err := op.link(repo.common, true); err != nil {
+	fresh.Head = s.refs.Commit()
+	return d.build(a, id, fresh, target, inside, repo.Dir, s.config.Format(), func(op *operation) error {
+		if err := op.link(repo.Common, true); err != nil {
 			return err
 		}
 		fill := op.copyFiles
@@ -63,7 +67,7 @@ func (d *Depot) Create(ctx context.Context, a Access, id, dir, target, from stri
 // build records a checkout before fill makes it, so that a crash leaves nothing that Sweep cannot find.
 func (d *Depot) build(a Access, id string, fresh state, target, inside, key, format string, fill func(*operation) error) (Info, error) {
 	w := d.Work(id)
-	if exists(target) || exists(d.statePath(id)) {
+	if files.Exists(target) || files.Exists(d.statePath(id)) {
 		return Info{}, fmt.Errorf("child %s already has a worktree, or %s exists", id, target)
 	}
 	fresh.Path = files.Resolve(target)
@@ -74,7 +78,7 @@ func (d *Depot) build(a Access, id string, fresh state, target, inside, key, for
 		if err != nil {
 			return err
 		}
-		defer op.store.close()
+		defer op.store.Close()
 		if err := cmp.Or(os.MkdirAll(op.Path, 0o700), d.step()); err != nil {
 			return err
 		}
@@ -86,7 +90,7 @@ func (d *Depot) build(a Access, id string, fresh state, target, inside, key, for
 		}
 		op.Unfinished, op.Untouched = false, true
 		op.Origins = []origin{{Head: op.Head, Drafts: []draft{{Files: op.Base}}}}
-		return op.save(synced)
+		return op.save(record.Synced)
 	}()
 	if err != nil {
 		_ = d.Forget(id) // Sweep tries again
@@ -107,120 +111,120 @@ func (op *operation) makeFolders(names ...string) error {
 }
 
 // resolveStart returns the full name of a ref, or else its commit, and what HEAD should be for it.
-func resolveStart(ctx context.Context, repo repository, all refs, from string) (name, head string, err error) {
-	commit, err := repo.commit(ctx, from)
+func resolveStart(ctx context.Context, repo git.Repository, all git.Refs, from string) (name, head string, err error) {
+	commit, err := repo.Commit(ctx, from)
 	if commit != "" {
-		name, _ = repo.line(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", from) // empty for what is no ref
+		name, _ = repo.Line(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", from) // empty for what is no ref
 	} else {
 		// As `git switch` does, take a branch that only one remote has.
 		var found []string
 		for ref := range all.Tips {
-			if rest, ok := strings.CutPrefix(ref, remotePrefix); ok && strings.HasSuffix(rest, "/"+from) && strings.Count(rest, "/") == strings.Count(from, "/")+1 {
+			if rest, ok := strings.CutPrefix(ref, git.RemotePrefix); ok && strings.HasSuffix(rest, "/"+from) && strings.Count(rest, "/") == strings.Count(from, "/")+1 {
 				found = append(found, ref)
 			}
 		}
 		if len(found) != 1 {
-			if errors.Is(err, errNoGit) {
+			if errors.Is(err, git.ErrNotInstalled) {
 				return "", "", err
 			}
-			return "", "", api.Errorf(api.InvalidInput, "%q names no single branch or commit in %s: fetch it first, or see `git branch --all`", from, repo.dir)
+			return "", "", api.Errorf(api.InvalidInput, "%q names no single branch or commit in %s: fetch it first, or see `git branch --all`", from, repo.Dir)
 		}
 		name, commit = found[0], all.Tips[found[0]]
 	}
 	switch {
 	case all.Tips[name] == "":
 		return commit, commit, nil
-	case strings.HasPrefix(name, branchPrefix):
+	case strings.HasPrefix(name, git.BranchPrefix):
 		return name, name, nil
 	}
 	return name, commit, nil
 }
 
 // userFolder takes whole snapshots of the user's files.
-func (op *operation) userFolder(repo repository, excludes string) folder {
-	return folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.whole"), excludes: excludes, repo: &repo, never: setOf(op.Withheld)}
+func (op *operation) userFolder(repo git.Repository, excludes string) snapshot.Folder {
+	return snapshot.Folder{Store: op.store, Root: op.Source, Index: filepath.Join(op.store.Dir, "index.whole"), Excludes: excludes, Repo: &repo, Never: sets.Of(op.Withheld)}
 }
 
-func (op *operation) checkoutFolder() folder {
-	f := folder{store: op.store, root: op.Path, index: op.file("index"), excludes: op.Excludes, never: setOf(op.Included)}
+func (op *operation) checkoutFolder() snapshot.Folder {
+	f := snapshot.Folder{Store: op.store, Root: op.Path, Index: op.file("index"), Excludes: op.Excludes, Never: sets.Of(op.Included)}
 	if repo, ok := op.own(""); ok {
-		f.repo = &repo
+		f.Repo = &repo
 	}
 	return f
 }
 
 // copyFiles fills the checkout with the user's files, in which their uncommitted work shows as such.
-func (op *operation) copyFiles(ctx context.Context, repo repository, s seed) error {
-	var index indexed
+func (op *operation) copyFiles(ctx context.Context, repo git.Repository, s seed) error {
+	var index git.Index
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		index, err = repo.readIndex(ctx)
+		index, err = repo.ReadIndex(ctx)
 		return err
 	})
 	unlock := op.depot.folders.lock(op.Source)
-	taken, err := op.userFolder(repo, s.excludes).snapshot(ctx, dropIgnored)
+	taken, err := op.userFolder(repo, s.excludes).Take(ctx, snapshot.DropIgnored)
 	unlock()
 	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return err
 	}
 	if len(taken.Unsaved) > 0 {
-		return api.Errorf(api.PermissionDenied, "these files cannot be read: %s. Make them readable, or have git ignore them", listed(keysOf(taken.Unsaved)))
+		return api.Errorf(api.PermissionDenied, "these files cannot be read: %s. Make them readable, or have git ignore them", listed(sets.Keys(taken.Unsaved)))
 	}
-	s.skipped = index.skipped
+	s.skipped = index.Skipped
 	if err := op.unpack(ctx, taken, s); err != nil {
 		return err
 	}
-	return op.plantSubmodules(ctx, "", index.submodules)
+	return op.plantSubmodules(ctx, "", index.Submodules)
 }
 
 // unpack writes a snapshot's files, and gives them a repository.
-func (op *operation) unpack(ctx context.Context, taken snapshot, s seed) error {
+func (op *operation) unpack(ctx context.Context, taken snapshot.Snapshot, s seed) error {
 	op.Base = taken.Tree
 	f := op.checkoutFolder()
-	if err := f.git().set("checkout.workers", "0").run(ctx, "read-tree", "--reset", "-u", op.Base); err != nil {
+	if err := f.Git().Set("checkout.workers", "0").Run(ctx, "read-tree", "--reset", "-u", op.Base); err != nil {
 		return err
 	}
-	look := newLooker(op.Path)
+	look := files.NewLooker(op.Path)
 	for name, perm := range taken.Perms {
-		if look.stamp(name).Mode.IsRegular() {
+		if look.Stamp(name).Mode.IsRegular() {
 			_ = os.Chmod(filepath.Join(op.Path, name), perm) // the checkout as a whole is private
 		}
 	}
-	first := memo{Last: snapshot{Tree: op.Base, Inner: taken.Inner}, Index: stampOf(f.index), Excludes: f.excludes}
-	if err := cmp.Or(save(f.index+".memo", &first, unsynced), op.plant("", s), op.plantIndex(ctx, "", s, f.index)); err != nil {
+	first := snapshot.Memo{Last: snapshot.Snapshot{Tree: op.Base, Inner: taken.Inner}, Index: files.StampOf(f.Index), Excludes: f.Excludes}
+	if err := cmp.Or(record.Save(f.Index+".memo", &first, record.Unsynced), op.plant("", s), op.plantIndex(ctx, "", s, f.Index)); err != nil {
 		return err
 	}
 	return op.recordSkipped(s.skipped)
 }
 
 // checkOutHead fills the checkout from a commit.
-func (op *operation) checkOutHead(ctx context.Context, _ repository, s seed) error {
+func (op *operation) checkOutHead(ctx context.Context, _ git.Repository, s seed) error {
 	index, err := op.checkOut(ctx, "", s)
 	if err != nil {
 		return err
 	}
-	taken, err := op.checkoutFolder().snapshot(ctx, dropIgnored)
+	taken, err := op.checkoutFolder().Take(ctx, snapshot.DropIgnored)
 	op.Base = taken.Tree
-	return cmp.Or(err, op.recordSkipped(index.skipped))
+	return cmp.Or(err, op.recordSkipped(index.Skipped))
 }
 
 // checkOut plants a repository, and writes the files of its HEAD and its
 // submodules. The child's git does that, since filters may run.
-func (op *operation) checkOut(ctx context.Context, folder string, s seed) (index indexed, err error) {
+func (op *operation) checkOut(ctx context.Context, folder string, s seed) (index git.Index, err error) {
 	if err := op.plant(folder, s); err != nil {
 		return index, err
 	}
 	own, _ := op.own(folder)
-	writer := own.with(mayFetch, "GIT_LFS_SKIP_DOWNLOAD_ERRORS=1").set("checkout.workers", "0")
-	if err := writer.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", s.refs.commit()); err != nil {
+	writer := own.With(git.MayFetch, "GIT_LFS_SKIP_DOWNLOAD_ERRORS=1").Set("checkout.workers", "0")
+	if err := writer.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", s.refs.Commit()); err != nil {
 		return index, err
 	}
-	if index, err = own.readIndex(ctx); err != nil {
+	if index, err = own.ReadIndex(ctx); err != nil {
 		return index, err
 	}
-	for _, name := range index.submodules {
+	for _, name := range index.Submodules {
 		inner, ok, err := op.takeSubmodule(ctx, path.Join(folder, name))
-		if pinned, _ := op.store.lookup(s.refs.commit(), name); ok && op.store.has(pinned.ID) {
+		if pinned, _ := op.store.Lookup(s.refs.Commit(), name); ok && op.store.Has(pinned.ID) {
 			inner.refs.Head, op.Known = pinned.ID, append(op.Known, pinned.ID)
 			_, err = op.checkOut(ctx, path.Join(folder, name), inner)
 		}
@@ -234,16 +238,16 @@ func (op *operation) checkOut(ctx context.Context, folder string, s seed) (index
 // recordSkipped remembers the files that the checkout lacks because it is sparse.
 func (op *operation) recordSkipped(skipped []string) error {
 	var missing []string
-	look := newLooker(op.Path)
+	look := files.NewLooker(op.Path)
 	for _, name := range skipped {
-		if look.stamp(name).missing() {
+		if look.Stamp(name).Missing() {
 			missing = append(missing, name)
 		}
 	}
 	if op.Sparse = len(missing) > 0; !op.Sparse {
 		return nil
 	}
-	return save(op.file("skipped"), missing, unsynced)
+	return record.Save(op.file("skipped"), missing, record.Unsynced)
 }
 
 func (op *operation) skipped() (map[string]bool, error) {
@@ -251,6 +255,6 @@ func (op *operation) skipped() (map[string]bool, error) {
 		return nil, nil
 	}
 	var names []string
-	err := load(op.file("skipped"), &names)
-	return setOf(names), err
+	err := record.Load(op.file("skipped"), &names)
+	return sets.Of(names), err
 }

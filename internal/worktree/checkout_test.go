@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 func TestTheCheckoutLooksLikeTheUsersFolder(t *testing.T) {
@@ -235,7 +236,7 @@ func TestRootsThatAreRefused(t *testing.T) {
 	r.refused(err, api.InvalidInput, "git init")
 	_, err = r.depot.Create(t.Context(), r.access, "a", r.dir, path, "nothing")
 	r.refused(err, api.InvalidInput, "nothing")
-	if exists(path) || exists(r.depot.childDir("a")) {
+	if files.Exists(path) || files.Exists(r.depot.childDir("a")) {
 		t.Error("a refused checkout left files")
 	}
 
@@ -299,7 +300,7 @@ func TestNothingThatARepositoryNamesRunsUnconfined(t *testing.T) {
 	inPlace := r.inPlace()
 	inPlace.turn("echo >new")
 	inPlace.undo()
-	if exists(marker) {
+	if files.Exists(marker) {
 		t.Fatal("a planted command ran")
 	}
 	r.user("git add f; test -e " + marker)

@@ -1,21 +1,8 @@
-// Package worktree keeps a child's work safe, and brings it to the user.
-//
-// It has four parts. A store is a bare repository of legate's own, one for each
-// of the user's folders. A snapshot puts the exact bytes of a folder there. One
-// three-way merge serves apply, sync and undo. One writer changes files, behind
-// a journal that a crash cannot leave half done.
-//
-// A child can make git run any command in a repository that it may write. So
-// git runs in a checkout's repository only through the confined launcher, and
-// what it prints there is not trusted. In the user's repository only commands
-// run that execute nothing the repository names.
 package worktree
 
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +10,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/worktree/record"
 )
 
 // Options say where a Depot lives.
@@ -89,7 +77,7 @@ func (d *Depot) checkRoot(root string) error {
 // Recover finishes, or else rolls back, each write that a crash cut short.
 func (d *Depot) Recover(ctx context.Context, env []string) error {
 	var failures []error
-	for _, name := range namesIn(filepath.Join(d.dir, "journals")) {
+	for _, name := range files.Names(filepath.Join(d.dir, "journals")) {
 		_, err := operate(ctx, d.Work(strings.TrimSuffix(name, backSuffix)), Access{Env: env}, func(*operation) (struct{}, error) { return struct{}{}, nil })
 		failures = append(failures, err)
 	}
@@ -102,13 +90,13 @@ func (d *Depot) Forget(id string) error {
 		return nil
 	}
 	defer d.children.lock(id)()
-	if exists(d.journalPath(id)) {
+	if files.Exists(d.journalPath(id)) {
 		return api.Errorf(api.Conflict, "a write of child %s's changes is unfinished: run `legate diff %[1]s` to finish it", id)
 	}
 	d.created.Delete(id)
 	d.running.forget(id)
 	var kept state
-	if load(d.statePath(id), &kept) == nil && kept.Path != "" {
+	if record.Load(d.statePath(id), &kept) == nil && kept.Path != "" {
 		if err := d.trash.put(kept.Path); err != nil {
 			return err
 		}
@@ -120,36 +108,11 @@ func (d *Depot) Forget(id string) error {
 // finished, deletes the stores that no child needs, and empties the trash.
 func (d *Depot) Sweep(known func(id string) bool) error {
 	var failures []error
-	for _, id := range namesIn(filepath.Join(d.dir, "children")) {
+	for _, id := range files.Names(filepath.Join(d.dir, "children")) {
 		var kept state
-		if _, ours := d.created.Load(id); !ours && (!known(id) || load(d.statePath(id), &kept) == nil && kept.Unfinished) {
+		if _, ours := d.created.Load(id); !ours && (!known(id) || record.Load(d.statePath(id), &kept) == nil && kept.Unfinished) {
 			failures = append(failures, d.Forget(id))
 		}
 	}
 	return errors.Join(append(failures, d.dropUnusedStores(), d.trash.empty())...)
-}
-
-func (d *Depot) dropUnusedStores() error {
-	d.sweeping.Lock()
-	defer d.sweeping.Unlock()
-	used := map[string]bool{}
-	for _, id := range namesIn(filepath.Join(d.dir, "children")) {
-		var kept state
-		if err := load(d.statePath(id), &kept); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err // it may need any of them
-		}
-		used[kept.Store] = true
-	}
-	stores := filepath.Join(d.dir, "stores")
-	for _, folder := range namesIn(stores) {
-		for _, generation := range namesIn(filepath.Join(stores, folder)) {
-			if name := folder + "/" + generation; !used[name] {
-				if err := d.trash.put(filepath.Join(stores, name)); err != nil {
-					return err
-				}
-			}
-		}
-		_ = os.Remove(filepath.Join(stores, folder)) // fails unless it is empty
-	}
-	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/git"
+	"legate/internal/sets"
 )
 
 // DiffOptions choose a diff.
@@ -46,23 +48,23 @@ func (w Work) Diff(ctx context.Context, a Access, o DiffOptions) (Diff, error) {
 		if err != nil || len(changes) == 0 {
 			return diff, err
 		}
-		from, fromErr := op.store.overlay("", reversed(changes))
-		to, toErr := op.store.overlay("", changes)
+		from, fromErr := op.store.Overlay("", git.Reversed(changes))
+		to, toErr := op.store.Overlay("", changes)
 		if err := cmp.Or(fromErr, toErr); err != nil {
 			return diff, err
 		}
 		if diff.Files, err = op.stats(ctx, from, to, changes); err == nil && !o.NoPatch {
-			diff.Patch, err = op.store.git().output(ctx, "diff-tree", "-r", "--patch", "--binary", "--find-renames", from, to)
+			diff.Patch, err = op.store.Git().Output(ctx, "diff-tree", "-r", "--patch", "--binary", "--find-renames", from, to)
 		}
 		return diff, err
 	})
 }
 
-func (op *operation) chosenChanges(ctx context.Context, number int) (changes []change, notes []string, err error) {
+func (op *operation) chosenChanges(ctx context.Context, number int) (changes []git.Change, notes []string, err error) {
 	if number == 0 && !op.inPlace() {
 		p, err := op.current(ctx)
 		if len(p.Unsaved) > 0 {
-			notes = append(notes, "these files cannot be read, and are left out: "+listed(keysOf(p.Unsaved)))
+			notes = append(notes, "these files cannot be read, and are left out: "+listed(sets.Keys(p.Unsaved)))
 		}
 		return p.changes, notes, err
 	}
@@ -83,7 +85,7 @@ func (op *operation) chosenChanges(ctx context.Context, number int) (changes []c
 		if t.Inexact != "" {
 			notes = append(notes, fmt.Sprintf("turn %d has no snapshot: %s", t.Step.Turn, t.Inexact))
 		} else {
-			omitted, shared = sorted(omitted, t.Step.Uncovered, pathsOf(t.Step.Ignored)), sorted(shared, t.Step.Shared)
+			omitted, shared = sets.Sorted(omitted, t.Step.Uncovered, git.Paths(t.Step.Ignored)), sets.Sorted(shared, t.Step.Shared)
 		}
 	}
 	if len(omitted) > 0 {
@@ -97,15 +99,15 @@ func (op *operation) chosenChanges(ctx context.Context, number int) (changes []c
 
 // netChanges sums up the turns of a child in place, without what the user
 // edited between them. For the files in mixed the two cannot be told apart.
-func (op *operation) netChanges(ctx context.Context, turns []turn) (changes []change, mixed []string, err error) {
-	net := map[string]change{}
+func (op *operation) netChanges(ctx context.Context, turns []turn) (changes []git.Change, mixed []string, err error) {
+	net := map[string]git.Change{}
 	for _, t := range slices.Backward(turns) {
 		for _, c := range t.Step.Changes {
 			if op.Reverted[t.key()+c.Path] {
 				continue
 			}
 			if later, ok := net[c.Path]; ok {
-				before, clean, err := op.store.merge(ctx, c.After, later.Before, c.Before)
+				before, clean, err := op.store.Merge(ctx, c.After, later.Before, c.Before)
 				if err != nil {
 					return nil, nil, err
 				}
@@ -118,16 +120,16 @@ func (op *operation) netChanges(ctx context.Context, turns []turn) (changes []ch
 			net[c.Path] = c
 		}
 	}
-	for _, name := range keysOf(net) {
+	for _, name := range sets.Keys(net) {
 		if c := net[name]; c.Before != c.After {
 			changes = append(changes, c)
 		}
 	}
-	return changes, sorted(mixed), nil
+	return changes, sets.Sorted(mixed), nil
 }
 
-func (op *operation) stats(ctx context.Context, from, to string, changes []change) ([]FileStat, error) {
-	lines, err := op.store.git().list(ctx, "diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to)
+func (op *operation) stats(ctx context.Context, from, to string, changes []git.Change) ([]FileStat, error) {
+	lines, err := op.store.Git().List(ctx, "diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to)
 	counted := map[string]FileStat{}
 	for _, line := range lines {
 		if fields := strings.SplitN(line, "\t", 3); len(fields) == 3 {
@@ -140,9 +142,9 @@ func (op *operation) stats(ctx context.Context, from, to string, changes []chang
 	for i, c := range changes {
 		stats[i] = counted[c.Path]
 		stats[i].Path, stats[i].Status = c.Path, "modified"
-		if c.Before.absent() {
+		if c.Before.Absent() {
 			stats[i].Status = "added"
-		} else if c.After.absent() {
+		} else if c.After.Absent() {
 			stats[i].Status = "deleted"
 		}
 	}

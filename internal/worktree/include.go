@@ -11,41 +11,43 @@ import (
 	"slices"
 
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/worktree/disk"
 )
 
 // includeFile names, in the syntax of .gitignore, the ignored files that a checkout gets a copy of.
 const includeFile = ".worktreeinclude"
 
 // include copies those files. They are no part of any snapshot, patch or commit.
-func (op *operation) include(ctx context.Context, repo repository) error {
-	if !exists(filepath.Join(op.Source, includeFile)) {
+func (op *operation) include(ctx context.Context, repo git.Repository) error {
+	if !files.Exists(filepath.Join(op.Source, includeFile)) {
 		return nil
 	}
-	named, err := repo.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile)
+	named, err := repo.List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile)
 	if err != nil || len(named) == 0 {
 		return err
 	}
-	ignored, err := repo.ignoredAmong(ctx, named)
+	ignored, err := repo.IgnoredAmong(ctx, named)
 	if err != nil {
 		return err
 	}
-	from, err := openDisk(op.Source, op.store)
+	from, err := disk.Open(op.Source, op.store)
 	if err != nil {
 		return err
 	}
-	defer from.close()
-	to, err := openDisk(op.Path, op.store)
+	defer from.Close()
+	to, err := disk.Open(op.Path, op.store)
 	if err != nil {
 		return err
 	}
-	defer to.close()
+	defer to.Close()
 	for _, name := range ignored {
-		info, err := from.root.Lstat(name)
-		if err != nil || modeOf(info.Mode()) == "" || !isPlainPath(name) || op.hides(filepath.Join(op.Source, name)) ||
-			to.blocker(name) != "" || exists(filepath.Join(op.Path, name)) {
+		info, err := from.Root.Lstat(name)
+		if err != nil || git.ModeOf(info.Mode()) == "" || !git.IsPlainPath(name) || op.hides(filepath.Join(op.Source, name)) ||
+			to.Blocker(name) != "" || files.Exists(filepath.Join(op.Path, name)) {
 			continue
 		}
-		if err := cmp.Or(ctx.Err(), to.root.MkdirAll(path.Dir(name), 0o777), copyFile(from.root, to.root, name, info.Mode())); err != nil {
+		if err := cmp.Or(ctx.Err(), to.Root.MkdirAll(path.Dir(name), 0o777), copyFile(from.Root, to.Root, name, info.Mode())); err != nil {
 			return err
 		}
 		op.Included = append(op.Included, name)
@@ -61,27 +63,15 @@ func (op *operation) hides(file string) bool {
 	})
 }
 
-// ignoredAmong returns those of the paths that the repository ignores.
-func (r repository) ignoredAmong(ctx context.Context, paths []string) ([]string, error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	ignored, err := r.readingPaths(paths).list(ctx, "check-ignore", "-z", "--stdin")
-	if exitCode(err) == 1 {
-		return nil, nil
-	}
-	return ignored, err
-}
-
 func copyFile(from, to *os.Root, name string, kind os.FileMode) error {
-	if modeOf(kind) == symlink {
+	if git.ModeOf(kind) == git.Symlink {
 		target, err := from.Readlink(name)
 		if err != nil {
 			return err
 		}
 		return to.Symlink(target, name)
 	}
-	reader, err := from.OpenFile(name, os.O_RDONLY|openFlags, 0)
+	reader, err := from.OpenFile(name, os.O_RDONLY|files.OpenFlags, 0)
 	if err != nil {
 		return err
 	}

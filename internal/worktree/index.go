@@ -12,10 +12,14 @@ import (
 	"time"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/record"
 )
 
 // stages are the versions that an index has of one path: the first, or in a conflict the other three.
-type stages [4]version
+type stages [4]git.Version
 
 // entry is a path in the user's index. The zero entry is whatever HEAD has.
 type entry struct {
@@ -30,7 +34,7 @@ type entryChange struct {
 }
 
 func entryChanges(before, after map[string]entry) (changes []entryChange) {
-	for _, name := range sorted(keysOf(before), keysOf(after)) {
+	for _, name := range sets.Sorted(sets.Keys(before), sets.Keys(after)) {
 		if before[name] != after[name] {
 			changes = append(changes, entryChange{name, before[name], after[name]})
 		}
@@ -39,12 +43,12 @@ func entryChanges(before, after map[string]entry) (changes []entryChange) {
 }
 
 // staged returns the entries that differ from a commit, which may be "".
-func (op *operation) staged(ctx context.Context, repo repository, head string) (map[string]entry, error) {
-	raw, err := repo.output(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--no-abbrev", "--ita-invisible-in-index", cmp.Or(head, op.store.emptyTree()), "--")
+func (op *operation) staged(ctx context.Context, repo git.Repository, head string) (map[string]entry, error) {
+	raw, err := repo.Output(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--no-abbrev", "--ita-invisible-in-index", cmp.Or(head, op.store.EmptyTree()), "--")
 	if err != nil {
 		return nil, err
 	}
-	changes, err := parseChanges(string(raw))
+	changes, err := git.ParseChanges(string(raw))
 	entries := map[string]entry{}
 	for _, c := range changes {
 		entries[c.Path] = entry{true, stages{c.After}}
@@ -52,12 +56,12 @@ func (op *operation) staged(ctx context.Context, repo repository, head string) (
 	if err != nil || !strings.Contains(string(raw), " U\x00") {
 		return entries, err
 	}
-	unmerged, err := repo.list(ctx, "ls-files", "-z", "--unmerged")
+	unmerged, err := repo.List(ctx, "ls-files", "-z", "--unmerged")
 	for _, line := range unmerged {
 		header, name, _ := strings.Cut(line, "\t")
 		if fields, found := strings.Fields(header), entries[name]; found.Staged && len(fields) == 3 {
 			stage, _ := strconv.Atoi(fields[2]) // git prints 1, 2 or 3
-			found.Stages[stage] = version{mode(fields[0]), fields[1]}
+			found.Stages[stage] = git.Version{Mode: git.Mode(fields[0]), ID: fields[1]}
 			entries[name] = found
 		}
 	}
@@ -75,7 +79,7 @@ type indexMove struct {
 type indexEdit struct {
 	Path          string
 	Before, After stages
-	From, To      version
+	From, To      git.Version
 }
 
 func (m indexMove) empty() bool { return m.From == m.To && len(m.Edits) == 0 }
@@ -93,12 +97,12 @@ func (m indexMove) reversed() indexMove {
 func (op *operation) planIndex(from, to string, now, wanted map[string]entry) (indexMove, error) {
 	move := indexMove{From: from, To: to}
 	var blocked []string
-	for _, name := range sorted(keysOf(now), keysOf(wanted)) {
+	for _, name := range sets.Sorted(sets.Keys(now), sets.Keys(wanted)) {
 		if from == to && now[name] == wanted[name] {
 			continue
 		}
-		old, oldErr := op.store.lookup(from, name)
-		next, nextErr := op.store.lookup(to, name)
+		old, oldErr := op.store.Lookup(from, name)
+		next, nextErr := op.store.Lookup(to, name)
 		switch {
 		case oldErr != nil || nextErr != nil:
 			return move, cmp.Or(oldErr, nextErr)
@@ -115,7 +119,7 @@ func (op *operation) planIndex(from, to string, now, wanted map[string]entry) (i
 }
 
 // over returns an entry's stages, given HEAD's version of its path.
-func (e entry) over(committed version) stages {
+func (e entry) over(committed git.Version) stages {
 	if e.Staged {
 		return e.Stages
 	}
@@ -123,29 +127,29 @@ func (e entry) over(committed version) stages {
 }
 
 // moveIndex can be repeated. It waits a moment for an index that is locked, as by an editor's `git status`.
-func (op *operation) moveIndex(ctx context.Context, repo repository, move indexMove) error {
+func (op *operation) moveIndex(ctx context.Context, repo git.Repository, move indexMove) error {
 	if move.empty() {
 		return nil
 	}
-	g, err := repo.withoutFilters(ctx)
+	g, err := repo.WithoutFilters(ctx)
 	if err != nil {
 		return err
 	}
-	run := func(g git, args ...string) error {
+	run := func(g git.Runner, args ...string) error {
 		for wait := 20 * time.Millisecond; ; wait *= 2 {
-			if err := g.run(ctx, args...); err == nil || wait > time.Second || !strings.Contains(err.Error(), "index.lock") {
+			if err := g.Run(ctx, args...); err == nil || wait > time.Second || !strings.Contains(err.Error(), "index.lock") {
 				return err
 			}
 			time.Sleep(wait)
 		}
 	}
-	empty := op.store.emptyTree()
+	empty := op.store.EmptyTree()
 	setEntries := func(choose func(indexEdit) stages) error {
 		var lines []string
 		for _, edit := range move.Edits {
 			lines = append(lines, "0 "+empty+"\t"+edit.Path) // the mode 0 removes every stage
 			for stage, v := range choose(edit) {
-				if !v.absent() {
+				if !v.Absent() {
 					lines = append(lines, fmt.Sprintf("%s %s %d\t%s", v.Mode, v.ID, stage, edit.Path))
 				}
 			}
@@ -153,7 +157,7 @@ func (op *operation) moveIndex(ctx context.Context, repo repository, move indexM
 		if len(lines) == 0 {
 			return nil
 		}
-		return run(g.readingPaths(lines), "update-index", "-z", "--index-info")
+		return run(g.ReadingPaths(lines), "update-index", "-z", "--index-info")
 	}
 	if move.From != move.To {
 		// Git moves the index only over entries that agree with one of the two commits.
@@ -169,7 +173,7 @@ func (op *operation) moveIndex(ctx context.Context, repo repository, move indexM
 
 // revertIndex adds to a journal the move that takes back what the layers staged or
 // unstaged, where that has not changed since. Its notes name the files that this affects.
-func (op *operation) revertIndex(ctx context.Context, repo repository, from, to string, layers []step, j *journal) (made []entryChange, notes []string, err error) {
+func (op *operation) revertIndex(ctx context.Context, repo git.Repository, from, to string, layers []step, j *journal) (made []entryChange, notes []string, err error) {
 	now, err := op.staged(ctx, repo, from)
 	if err != nil {
 		return nil, nil, err
@@ -189,7 +193,7 @@ func (op *operation) revertIndex(ctx context.Context, repo repository, from, to 
 		}
 	}
 	if made = entryChanges(now, wanted); len(made) > 0 {
-		if err := op.link(repo.common, true); err != nil {
+		if err := op.link(repo.Common, true); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -212,32 +216,32 @@ func (op *operation) revertIndex(ctx context.Context, repo repository, from, to 
 }
 
 // restoreObjects gives the repository an entry's blobs, which a gc may have deleted, and reports whether it has them.
-func (op *operation) restoreObjects(ctx context.Context, repo repository, e entry) bool {
-	return !slices.ContainsFunc(e.Stages[:], func(v version) bool {
-		if v.absent() || v.Mode == submodule || repo.has(ctx, v.ID) {
+func (op *operation) restoreObjects(ctx context.Context, repo git.Repository, e entry) bool {
+	return !slices.ContainsFunc(e.Stages[:], func(v git.Version) bool {
+		if v.Absent() || v.Mode == git.Submodule || repo.Has(ctx, v.ID) {
 			return false
 		}
-		content, err := op.store.read(v.ID)
-		return err != nil || repo.reading(content).run(ctx, "hash-object", "-w", "--stdin", "--no-filters") != nil
+		content, err := op.store.Read(v.ID)
+		return err != nil || repo.Reading(content).Run(ctx, "hash-object", "-w", "--stdin", "--no-filters") != nil
 	})
 }
 
 // stagedMemo spares a turn the reading of an index that has not changed.
 type stagedMemo struct {
-	Index   stamp
+	Index   files.Stamp
 	Head    string
 	Entries map[string]entry
 }
 
 // watchStaged is staged, for the two ends of a turn in place. It needs the folder's lock.
-func (op *operation) watchStaged(ctx context.Context, repo repository, head string) (_ stagedMemo, err error) {
-	path, now := filepath.Join(op.store.dir, "staged"), stagedMemo{Index: stampOf(filepath.Join(repo.gitDir, "index")), Head: head}
+func (op *operation) watchStaged(ctx context.Context, repo git.Repository, head string) (_ stagedMemo, err error) {
+	path, now := filepath.Join(op.store.Dir, "staged"), stagedMemo{Index: files.StampOf(filepath.Join(repo.GitDir, "index")), Head: head}
 	var known stagedMemo
-	if load(path, &known) == nil && known.Index == now.Index && known.Head == head {
+	if record.Load(path, &known) == nil && known.Index == now.Index && known.Head == head {
 		return known, nil
 	}
 	if now.Entries, err = op.staged(ctx, repo, head); err == nil {
-		_ = save(path, now, unsynced) // without it the index is read again
+		_ = record.Save(path, now, record.Unsynced) // without it the index is read again
 	}
 	return now, err
 }

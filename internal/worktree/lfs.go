@@ -11,24 +11,28 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
 )
 
 // deliverLargeFiles copies the Git LFS objects that the new commits point to
 // from the child's repository to the user's, without which they cannot be pushed.
 func (r *replay) deliverLargeFiles() (notes []string, err error) {
-	storage := absolute(r.repo.common, cmp.Or(r.user.config.get("lfs.storage"), "lfs"))
+	storage := files.Absolute(r.repo.Common, cmp.Or(r.user.config.Get("lfs.storage"), "lfs"))
 	var missing []string
 	for _, c := range r.written {
-		if r.inPlace() || !c.After.isFile() || r.convert.attributes[c.Path]["filter"] != "lfs" {
+		if r.inPlace() || !c.After.IsFile() || r.convert.attributes[c.Path]["filter"] != "lfs" {
 			continue
 		}
-		pointer, _, err := r.store.text(c.After.ID)
+		pointer, _, err := r.store.Text(c.After.ID)
 		if err != nil {
 			return nil, err
 		}
 		_, rest, _ := strings.Cut(string(pointer), "\noid sha256:")
 		sum, _, _ := strings.Cut(rest, "\n")
-		if !isObjectID(sum) {
+		if !git.IsID(sum) {
 			continue
 		}
 		name := filepath.Join("objects", sum[:2], sum[2:4], sum)
@@ -39,14 +43,14 @@ func (r *replay) deliverLargeFiles() (notes []string, err error) {
 		}
 	}
 	if len(missing) > 0 {
-		notes = append(notes, "neither repository has the LFS content of "+listed(sorted(missing)))
+		notes = append(notes, "neither repository has the LFS content of "+listed(sets.Sorted(missing)))
 	}
 	return notes, nil
 }
 
 // copyVerified copies a file below root to a target that does not exist yet, if it has the given SHA-256.
 func copyVerified(root, name, target, sum string) error {
-	if exists(target) {
+	if files.Exists(target) {
 		return nil
 	}
 	folder, err := os.OpenRoot(root)
@@ -54,7 +58,7 @@ func copyVerified(root, name, target, sum string) error {
 		return err
 	}
 	defer func() { _ = folder.Close() }()
-	reader, err := folder.OpenFile(name, os.O_RDONLY|openFlags, 0)
+	reader, err := folder.OpenFile(name, os.O_RDONLY|files.OpenFlags, 0)
 	if err != nil {
 		return err
 	}
@@ -62,17 +66,17 @@ func copyVerified(root, name, target, sum string) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(target+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|openFlags, 0o666)
+	draft, err := os.OpenFile(target+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|files.OpenFlags, 0o666)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(draft, hash), reader)
+	digest := sha256.New()
+	_, err = io.Copy(io.MultiWriter(draft, digest), reader)
 	if err := cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if hex.EncodeToString(hash.Sum(nil)) != sum {
+	if hex.EncodeToString(digest.Sum(nil)) != sum {
 		return errors.New("its content does not match its name")
 	}
 	return os.Rename(draft.Name(), target)

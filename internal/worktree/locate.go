@@ -7,6 +7,8 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/worktree/record"
 )
 
 // Locate returns the root of the user's repository. If that has moved, it looks
@@ -28,7 +30,7 @@ func (op *operation) locate(ctx context.Context, hint string) error {
 	found := findFolder(op.Source, op.SourceID, hint)
 	if found == "" && hint != "" && op.Head != "" && !op.inPlace() {
 		// A move to another disk keeps only the history.
-		if repo, ok := findRepository(hint, op.Env); ok && repo.has(ctx, op.Head) {
+		if repo, ok := git.Find(hint, op.Env); ok && repo.Has(ctx, op.Head) {
 			found = hint
 		}
 	}
@@ -37,28 +39,28 @@ func (op *operation) locate(ctx context.Context, hint string) error {
 		return api.Errorf(api.InvalidInput, "%s, where child %s began, is gone: give the command inside the project's new folder. `diff` still shows the work", op.Source, op.id)
 	case files.Resolve(found) != found:
 		return api.Errorf(api.PermissionDenied, "the folder %s now leads to %s: put it back, or apply the patch from `diff` by hand", found, files.Resolve(found))
-	case found == op.Source && stampOf(found).File == op.SourceID:
+	case found == op.Source && files.StampOf(found).File == op.SourceID:
 		return nil
 	}
 	if inside, err := filepath.Rel(op.Source, op.Dir); err == nil && op.inPlace() {
 		op.Dir = filepath.Join(found, inside)
 	}
-	op.Source, op.SourceID = found, stampOf(found).File
-	return op.save(synced)
+	op.Source, op.SourceID = found, files.StampOf(found).File
+	return op.save(record.Synced)
 }
 
 // findFolder returns where the folder that was at path is now, or "". Another
 // folder at path counts only if the first is not found.
-func findFolder(path string, id fileID, hint string) string {
-	if stampOf(path).File == id && exists(path) {
+func findFolder(path string, id files.ID, hint string) string {
+	if files.StampOf(path).File == id && files.Exists(path) {
 		return path
 	}
 	candidates := []string{hint}
-	for _, name := range namesIn(filepath.Dir(path)) {
+	for _, name := range files.Names(filepath.Dir(path)) {
 		candidates = append(candidates, filepath.Join(filepath.Dir(path), name))
 	}
 	for _, candidate := range candidates {
-		if id != (fileID{}) && stampOf(candidate).File == id {
+		if id != (files.ID{}) && files.StampOf(candidate).File == id {
 			return candidate
 		}
 	}
@@ -69,11 +71,11 @@ func findFolder(path string, id fileID, hint string) string {
 }
 
 // source finds the user's repository.
-func (op *operation) source(ctx context.Context) (repository, error) {
+func (op *operation) source(ctx context.Context) (git.Repository, error) {
 	if err := op.locate(ctx, ""); err != nil {
-		return repository{}, err
+		return git.Repository{}, err
 	}
-	repo, ok := findRepository(op.Source, op.Env)
+	repo, ok := git.Find(op.Source, op.Env)
 	if !ok {
 		return repo, api.Errorf(api.InvalidInput, "%s is not a git repository", op.Source)
 	}

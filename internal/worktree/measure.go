@@ -14,6 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
+	"legate/internal/worktree/snapshot"
 )
 
 // measure fills in what an open turn has changed. It needs the folder's lock.
@@ -21,25 +25,25 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	if t.Inexact != "" {
 		return op.measureByTime(ctx, t, written)
 	}
-	d, err := openDisk(op.root(), op.store)
+	d, err := disk.Open(op.root(), op.store)
 	if err != nil {
 		return err
 	}
-	defer d.close()
-	m := measurement{operation: op, turn: t, disk: d, look: newLooker(op.root()), died: op.stoppedBy(t)}
+	defer d.Close()
+	m := measurement{operation: op, turn: t, disk: d, look: files.NewLooker(op.root()), died: op.stoppedBy(t)}
 	var reading errgroup.Group
 	if t.Opening.Refs.Head != "" {
 		reading.Go(func() error { return m.compareRepository(ctx) })
 	}
 	f := op.watchedFolder(t)
-	take := func() (snapshot, error) { return f.snapshot(ctx, keepIgnored) }
+	take := func() (snapshot.Snapshot, error) { return f.Take(ctx, snapshot.KeepIgnored) }
 	if !op.inPlace() {
-		f, take = op.checkoutFolder(), func() (snapshot, error) {
+		f, take = op.checkoutFolder(), func() (snapshot.Snapshot, error) {
 			p, err := op.currentLocked(ctx)
-			return p.snapshot, err
+			return p.Snapshot, err
 		}
 	}
-	m.now, m.ignoredNow, err = f.survey(ctx, take)
+	m.now, m.ignoredNow, err = f.Survey(ctx, take)
 	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return err
 	}
@@ -51,15 +55,15 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	written = op.relative(written)
 	m.compareIgnored(written)
 	beyond := func(name string) bool { return !t.Opening.Reach.holds(name) }
-	t.Step.Uncovered = slices.DeleteFunc(sorted(t.Step.Uncovered), beyond)
-	t.Step.Changes = slices.DeleteFunc(t.Step.Changes, func(c change) bool { return beyond(c.Path) })
-	t.Step.Ignored = slices.DeleteFunc(t.Step.Ignored, func(c change) bool { return beyond(c.Path) })
-	t.Files = sorted(pathsOf(t.Step.Changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
-	if changed := setOf(t.Files); len(t.Opening.Overlaps) > 0 { // another child may have staged the rest
+	t.Step.Uncovered = slices.DeleteFunc(sets.Sorted(t.Step.Uncovered), beyond)
+	t.Step.Changes = slices.DeleteFunc(t.Step.Changes, func(c git.Change) bool { return beyond(c.Path) })
+	t.Step.Ignored = slices.DeleteFunc(t.Step.Ignored, func(c git.Change) bool { return beyond(c.Path) })
+	t.Files = sets.Sorted(git.Paths(t.Step.Changes), git.Paths(t.Step.Ignored), t.Step.Uncovered)
+	if changed := sets.Of(t.Files); len(t.Opening.Overlaps) > 0 { // another child may have staged the rest
 		t.Step.Index = slices.DeleteFunc(t.Step.Index, func(c entryChange) bool { return !changed[c.Path] })
 	}
-	if deliberate := setOf(slices.Concat(written, op.Included)); !op.inPlace() {
-		t.Authored = slices.DeleteFunc(slices.Clone(t.Step.Uncovered), func(name string) bool { return !deliberate[name] || !m.look.stamp(name).storable() })
+	if deliberate := sets.Of(slices.Concat(written, op.Included)); !op.inPlace() {
+		t.Authored = slices.DeleteFunc(slices.Clone(t.Step.Uncovered), func(name string) bool { return !deliberate[name] || !m.look.Stamp(name).Storable() })
 	}
 	if t.Step.Shared, err = op.sharedIn(ctx, t); err == nil && !m.died.IsZero() {
 		m.spareLaterWork()
@@ -71,10 +75,10 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 type measurement struct {
 	*operation
 	turn       *turn
-	disk       disk
-	look       looker
-	now        snapshot
-	ignoredNow ignoredSet
+	disk       disk.Dir
+	look       files.Looker
+	now        snapshot.Snapshot
+	ignoredNow snapshot.IgnoredSet
 	died       time.Time
 }
 
@@ -82,27 +86,27 @@ func (m *measurement) uncovered(name string) {
 	m.turn.Step.Uncovered = append(m.turn.Step.Uncovered, name)
 }
 
-func (m *measurement) touched(name string) bool { return m.look.stamp(name).Changed >= m.turn.Started }
+func (m *measurement) touched(name string) bool { return m.look.Stamp(name).Changed >= m.turn.Started }
 
 func (m *measurement) compareTrees(ctx context.Context) error {
 	before := m.turn.Opening
-	changes, err := m.store.diff(ctx, m.turn.Before, m.turn.After)
+	changes, err := m.store.Diff(ctx, m.turn.Before, m.turn.After)
 	for _, c := range changes {
 		if _, unsaved := before.Snapshot.Unsaved[c.Path]; unsaved {
 			continue
 		}
-		if c.Before.absent() && before.Ignored.holds(c.Path) { // it is not new, only no longer ignored
-			if before.Ignored.inFolder(c.Path) && m.touched(c.Path) {
+		if c.Before.Absent() && before.Ignored.Holds(c.Path) { // it is not new, only no longer ignored
+			if before.Ignored.InFolder(c.Path) && m.touched(c.Path) {
 				m.uncovered(c.Path)
 			}
 			continue
 		}
-		if now := m.look.stamp(c.Path); c.After.absent() && now.storable() { // it is not gone, but ignored or large
+		if now := m.look.Stamp(c.Path); c.After.Absent() && now.Storable() { // it is not gone, but ignored or large
 			var err error
-			if now.Size <= maxNewBytes {
-				c.After, err = m.disk.read(c.Path, c.Before)
+			if now.Size <= snapshot.MaxNewBytes {
+				c.After, err = m.disk.Read(c.Path, c.Before)
 			}
-			if err != nil || c.After.absent() {
+			if err != nil || c.After.Absent() {
 				m.uncovered(c.Path)
 				continue
 			}
@@ -115,9 +119,9 @@ func (m *measurement) compareTrees(ctx context.Context) error {
 }
 
 func (m *measurement) compareUnsaved() {
-	before, covered := m.turn.Opening, setOf(pathsOf(m.turn.Step.Changes))
+	before, covered := m.turn.Opening, sets.Of(git.Paths(m.turn.Step.Changes))
 	for name, then := range before.Snapshot.Unsaved {
-		if m.look.stamp(name) != then {
+		if m.look.Stamp(name) != then {
 			m.uncovered(name)
 		}
 	}
@@ -130,32 +134,32 @@ func (m *measurement) compareUnsaved() {
 
 func (m *measurement) compareIgnored(written []string) {
 	before := m.turn.Opening.Ignored
-	for _, name := range keysOf(before.Files) {
-		then, now := before.Files[name], m.look.stamp(name)
+	for _, name := range sets.Keys(before.Files) {
+		then, now := before.Files[name], m.look.Stamp(name)
 		if now == then.Stamp {
 			continue
 		}
-		if then.Saved.absent() || now.Size > maxFile {
+		if then.Saved.Absent() || now.Size > snapshot.MaxFile {
 			m.uncovered(name)
-		} else if v, err := m.disk.read(name, then.Saved); err != nil {
+		} else if v, err := m.disk.Read(name, then.Saved); err != nil {
 			m.uncovered(name)
 		} else if v != then.Saved {
-			m.turn.Step.Ignored = append(m.turn.Step.Ignored, change{name, then.Saved, v, then.Stamp.Mode.Perm()})
+			m.turn.Step.Ignored = append(m.turn.Step.Ignored, git.Change{Path: name, Before: then.Saved, After: v, Perm: then.Stamp.Mode.Perm()})
 		}
 	}
 	for dir := range before.Folders {
-		if m.look.stamp(dir).missing() {
+		if m.look.Stamp(dir).Missing() {
 			m.uncovered(dir + "/")
 		}
 	}
-	covered := setOf(pathsOf(m.turn.Step.Changes))
+	covered := sets.Of(git.Paths(m.turn.Step.Changes))
 	for name := range m.ignoredNow.Files {
 		if _, known := before.Files[name]; !known && !covered[name] && m.touched(name) {
 			m.uncovered(name)
 		}
 	}
 	for _, name := range written {
-		if m.ignoredNow.inFolder(name) {
+		if m.ignoredNow.InFolder(name) {
 			m.uncovered(name)
 		}
 	}
@@ -165,22 +169,22 @@ func (m *measurement) compareIgnored(written []string) {
 // stopped. A deletion has no time, and counts as the child's: to undo it loses nothing.
 func (m *measurement) spareLaterWork() {
 	m.turn.Files = slices.DeleteFunc(m.turn.Files, func(name string) bool {
-		later := m.look.stamp(strings.TrimSuffix(name, "/")).Changed > m.died.UnixNano()
+		later := m.look.Stamp(strings.TrimSuffix(name, "/")).Changed > m.died.UnixNano()
 		if later {
 			m.turn.Step.Shared = append(m.turn.Step.Shared, name)
 		}
 		return later
 	})
-	m.turn.Step.Shared = sorted(m.turn.Step.Shared)
+	m.turn.Step.Shared = sets.Sorted(m.turn.Step.Shared)
 }
 
 func (m *measurement) compareRepository(ctx context.Context) error {
 	t := m.turn
-	repo, _ := findRepository(m.Source, m.Env)
+	repo, _ := git.Find(m.Source, m.Env)
 	if err := m.compareRefs(ctx, repo); err != nil {
 		return err
 	}
-	if doing := repo.unfinished(); doing != t.Opening.Unfinished {
+	if doing := repo.Unfinished(); doing != t.Opening.Unfinished {
 		t.Step.Began = doing
 	}
 	// An index that is broken, or was written after a crash, is left as it is.
@@ -191,13 +195,13 @@ func (m *measurement) compareRepository(ctx context.Context) error {
 }
 
 // compareRefs also finds which of the new commits are the child's own.
-func (m *measurement) compareRefs(ctx context.Context, repo repository) error {
+func (m *measurement) compareRefs(ctx context.Context, repo git.Repository) error {
 	t, before := m.turn, m.turn.Opening.Refs
-	now, err := repo.refs(ctx)
-	if exitCode(err) != 0 {
-		now, err = refs{Head: before.Head}, nil // the repository is gone, and every ref with it
+	now, err := repo.Refs(ctx)
+	if git.ExitCode(err) != 0 {
+		now, err = git.Refs{Head: before.Head}, nil // the repository is gone, and every ref with it
 	}
-	t.HeadAfter, t.Step.Refs, t.Step.Foreign = now.commit(), before.changesTo(now), map[string]bool{}
+	t.HeadAfter, t.Step.Refs, t.Step.Foreign = now.Commit(), before.ChangesTo(now), map[string]bool{}
 	if err != nil || len(t.Step.Refs) == 0 {
 		return err
 	}
@@ -212,15 +216,15 @@ func (m *measurement) compareRefs(ctx context.Context, repo repository) error {
 	if tips = slices.DeleteFunc(tips, func(id string) bool { return id == "" }); len(tips) == 0 {
 		return nil
 	}
-	if t.Commits, err = repo.readingLines(append(tips, excluding(before.all()...)...)).ids(ctx, args...); err != nil {
+	if t.Commits, err = repo.ReadingLines(append(tips, git.Excluding(before.All()...)...)).IDs(ctx, args...); err != nil {
 		return err
 	}
-	own := setOf(t.Commits)
+	own := sets.Of(t.Commits)
 	for _, c := range t.Step.Refs {
-		if c.Name == headRef || c.New == "" {
+		if c.Name == git.Head || c.New == "" {
 			continue
 		}
-		gained, err := repo.readingLines(append(excluding(c.Old), c.New)).ids(ctx, "rev-list", "--ignore-missing", "--stdin")
+		gained, err := repo.ReadingLines(append(git.Excluding(c.Old), c.New)).IDs(ctx, "rev-list", "--ignore-missing", "--stdin")
 		t.Step.Foreign[c.Name] = err != nil || len(gained) > 0 && len(t.Opening.Overlaps) > 0 || slices.ContainsFunc(gained, func(id string) bool { return !own[id] })
 	}
 	return nil
@@ -229,7 +233,7 @@ func (m *measurement) compareRefs(ctx context.Context, repo repository) error {
 // relative returns those of the absolute paths that lie in the child's root, from there.
 func (op *operation) relative(paths []string) (inside []string) {
 	for _, file := range paths {
-		if name, err := filepath.Rel(op.root(), filepath.Join(files.Resolve(filepath.Dir(file)), filepath.Base(file))); err == nil && isPlainPath(filepath.ToSlash(name)) {
+		if name, err := filepath.Rel(op.root(), filepath.Join(files.Resolve(filepath.Dir(file)), filepath.Base(file))); err == nil && git.IsPlainPath(filepath.ToSlash(name)) {
 			inside = append(inside, filepath.ToSlash(name))
 		}
 	}
@@ -250,14 +254,14 @@ func (op *operation) measureByTime(ctx context.Context, t *turn, written []strin
 			t.Inexact += fmt.Sprintf("; only the first %d files were searched", maxWalked)
 			return fs.SkipAll
 		case !entry.IsDir():
-			if stampOf(file).Changed >= t.Started {
+			if files.StampOf(file).Changed >= t.Started {
 				found = append(found, file)
 			}
-		case file != op.Dir && (slices.Contains(op.depot.protected, file) || slices.Contains(strings.Fields(".git/\n"+plainExcludes), entry.Name()+"/")):
+		case file != op.Dir && (slices.Contains(op.depot.protected, file) || slices.Contains(strings.Fields(".git/\n"+snapshot.PlainExcludes), entry.Name()+"/")):
 			return fs.SkipDir
 		}
 		return ctx.Err()
 	})
-	t.Files = sorted(op.relative(found), op.relative(written))
+	t.Files = sets.Sorted(op.relative(found), op.relative(written))
 	return err
 }

@@ -11,6 +11,8 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/worktree/record"
 )
 
 // legacyTree is how the first release stored a checkout. Its base was in a
@@ -33,23 +35,23 @@ func (d *Depot) Migrate(ctx context.Context, a Access, id string, legacy []byte)
 		return nil
 	}
 	var old legacyTree
-	if err := json.Unmarshal(legacy, &old); err != nil || !filepath.IsAbs(old.Path) || !isObjectID(old.Base) {
-		return cmp.Or(err, errMalformed)
+	if err := json.Unmarshal(legacy, &old); err != nil || !filepath.IsAbs(old.Path) || !git.IsID(old.Base) {
+		return cmp.Or(err, git.ErrMalformed)
 	}
 	if old.Source == "" {
 		a.Hidden = nil // on a worker, the objects are in a cache in legate's state
 	}
 	// The child could write its ledger, so those objects get a store of their own.
-	op, err := w.begin(a, state{Source: old.Source, Path: old.Path, Dir: old.Dir}, old.Path, formatOf(old.Base))
+	op, err := w.begin(a, state{Source: old.Source, Path: old.Path, Dir: old.Dir}, old.Path, git.FormatOf(old.Base))
 	if err != nil || op.discarded() {
 		return err
 	}
-	defer op.store.close()
+	defer op.store.Close()
 	if err := op.takeOver(ctx, old.Base); err != nil {
 		return api.Errorf(api.InvalidInput, "the worktree of child %s, made by an earlier version, cannot be read (%v): if %s was renamed, give it that name again for one command. The files are in %s",
 			id, err, old.Source, old.Path)
 	}
-	if err := op.save(synced); err != nil {
+	if err := op.save(record.Synced); err != nil {
 		return err
 	}
 	return d.trash.put(legacyLedger(op.Path))
@@ -60,20 +62,20 @@ func (op *operation) takeOver(ctx context.Context, base string) error {
 	if files.Resolve(dir) != dir {
 		return errors.New(dir + " is a link")
 	}
-	ledger := repository{git: git{dir: dir, base: op.Env}.with("GIT_DIR=" + dir), gitDir: dir, common: dir}
+	ledger := git.Repository{Runner: git.Runner{Dir: dir, Base: op.Env}.With("GIT_DIR=" + dir), GitDir: dir, Common: dir}
 	s, err := readSeed(ctx, ledger)
 	if err := cmp.Or(err, op.link(dir, true)); err != nil {
 		return err
 	}
-	op.Head, op.Known, op.Excludes, op.Base = s.refs.commit(), s.refs.all(), s.excludes, base
+	op.Head, op.Known, op.Excludes, op.Base = s.refs.Commit(), s.refs.All(), s.excludes, base
 	if op.Source == "" { // on a worker, only the child's own repository has the commit
-		if end := strings.TrimSpace(readFile(op.Path, ".git", "shallow")); isObjectID(end) {
+		if end := strings.TrimSpace(files.Text(op.Path, ".git", "shallow")); git.IsID(end) {
 			op.Head, op.Known = end, []string{end}
-			err = op.endHistoryAt(op.Head)
+			err = op.store.EndHistoryAt(op.Head)
 		}
 	}
 	op.Origins = []origin{{Head: op.Head, Drafts: []draft{{Files: base}}}}
-	if err := cmp.Or(err, op.store.on(op.Path, op.file("index")).run(ctx, "read-tree", base)); err != nil {
+	if err := cmp.Or(err, op.store.On(op.Path, op.file("index")).Run(ctx, "read-tree", base)); err != nil {
 		return err
 	}
 	return op.borrowFromStore()
@@ -81,7 +83,7 @@ func (op *operation) takeOver(ctx context.Context, base string) error {
 
 // borrowFromStore points the child's repository, if it still has one, at the store.
 func (op *operation) borrowFromStore() error {
-	if !exists(filepath.Join(op.Path, ".git", "objects", "info")) {
+	if !files.Exists(filepath.Join(op.Path, ".git", "objects", "info")) {
 		return nil
 	}
 	root, err := os.OpenRoot(op.Path)
@@ -91,7 +93,7 @@ func (op *operation) borrowFromStore() error {
 	defer func() { _ = root.Close() }()
 	const alternates = ".git/objects/info/alternates"
 	_ = root.Remove(alternates + ".new") // left by a crash
-	if err := root.WriteFile(alternates+".new", []byte(filepath.ToSlash(filepath.Join(op.store.dir, "objects"))+"\n"), 0o600); err != nil {
+	if err := root.WriteFile(alternates+".new", []byte(filepath.ToSlash(filepath.Join(op.store.Dir, "objects"))+"\n"), 0o600); err != nil {
 		return err
 	}
 	return root.Rename(alternates+".new", alternates)

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/record"
 )
 
 // window is the part of a turn during which another child worked in the same
@@ -23,7 +26,7 @@ type window struct {
 type reach map[string]bool
 
 func (r reach) holds(name string) bool {
-	return len(r) == 0 || r[strings.TrimSuffix(name, "/")] || isBelow(name, r)
+	return len(r) == 0 || r[strings.TrimSuffix(name, "/")] || git.IsBelow(name, r)
 }
 
 func (op *operation) reach(writable []string) reach {
@@ -34,7 +37,7 @@ func (op *operation) reach(writable []string) reach {
 	if len(writable) == 0 || files.Inside(op.root(), resolved...) {
 		return nil
 	}
-	return setOf(op.relative(resolved))
+	return sets.Of(op.relative(resolved))
 }
 
 const (
@@ -114,15 +117,15 @@ func (r *runningTurns) others(root, id string, lineage []string) (others []*runn
 
 // amend changes the record of an open turn. It needs the folder's lock.
 func (t *runningTurn) amend(change func(*opening)) error {
-	var record turn
-	if err := load(t.record, &record); err != nil || record.Ended {
+	var stored turn
+	if err := record.Load(t.record, &stored); err != nil || stored.Ended {
 		return nil // it has been forgotten
 	}
-	if record.Opening.Overlaps == nil {
-		record.Opening.Overlaps = map[string]window{}
+	if stored.Opening.Overlaps == nil {
+		stored.Opening.Overlaps = map[string]window{}
 	}
-	change(&record.Opening)
-	return save(t.record, &record, unsynced)
+	change(&stored.Opening)
+	return record.Save(t.record, &stored, record.Unsynced)
 }
 
 // treeIn returns a tree of this child's store, or "" if the other turn uses another.
@@ -150,8 +153,8 @@ func (op *operation) enter(t *turn, lineage []string) error {
 	if err := os.Chtimes(clock, time.Now(), time.Now()); err != nil {
 		return err
 	}
-	t.Started = cmp.Or(t.Started, stampOf(clock).Changed)
-	if err := save(self.record, t, unsynced); err != nil {
+	t.Started = cmp.Or(t.Started, files.StampOf(clock).Changed)
+	if err := record.Save(self.record, t, record.Unsynced); err != nil {
 		return err
 	}
 	op.depot.running.add(self)
@@ -180,7 +183,7 @@ func (op *operation) leave(t *turn, idle, stored bool) {
 // markWritten tells the turns that run in a folder of files that are not their work. It needs the folder's lock.
 func (op *operation) markWritten(root string, paths []string) error {
 	for _, other := range op.depot.running.others(root, op.id, op.Lineage) {
-		if err := other.amend(func(o *opening) { o.Written = sorted(o.Written, paths) }); err != nil {
+		if err := other.amend(func(o *opening) { o.Written = sets.Sorted(o.Written, paths) }); err != nil {
 			return err
 		}
 	}
@@ -191,15 +194,15 @@ func (op *operation) markWritten(root string, paths []string) error {
 func (op *operation) sharedIn(ctx context.Context, t *turn) ([]string, error) {
 	shared := slices.Clone(t.Opening.Written)
 	for _, w := range t.Opening.Overlaps {
-		changes, err := op.store.diff(ctx, cmp.Or(w.From, t.Before), cmp.Or(w.To, t.After))
+		changes, err := op.store.Diff(ctx, cmp.Or(w.From, t.Before), cmp.Or(w.To, t.After))
 		if err != nil {
 			return nil, err
 		}
-		during := slices.Concat(pathsOf(changes), pathsOf(t.Step.Ignored), t.Step.Uncovered)
+		during := slices.Concat(git.Paths(changes), git.Paths(t.Step.Ignored), t.Step.Uncovered)
 		shared = append(shared, slices.DeleteFunc(during, func(name string) bool { return !w.Reach.holds(name) })...)
 	}
-	changed := setOf(t.Files)
-	return slices.DeleteFunc(sorted(shared), func(name string) bool { return !changed[name] }), nil
+	changed := sets.Of(t.Files)
+	return slices.DeleteFunc(sets.Sorted(shared), func(name string) bool { return !changed[name] }), nil
 }
 
 // stoppedBy returns, for an open turn in place that no longer runs, a time by
@@ -208,5 +211,5 @@ func (op *operation) stoppedBy(t *turn) time.Time {
 	if running := op.depot.running.get(op.id); !op.inPlace() || running != nil && running.record == op.turnPath(t.Step.Turn) {
 		return time.Time{}
 	}
-	return time.Unix(0, stampOf(op.turnPath(t.Step.Turn)).Modified).Add(stopDelay)
+	return time.Unix(0, files.StampOf(op.turnPath(t.Step.Turn)).Modified).Add(stopDelay)
 }

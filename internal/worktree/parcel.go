@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"legate/internal/api"
+	"legate/internal/git"
+	"legate/internal/sets"
 )
 
 // Parcel carries the changes to a checkout between a caller and a worker that
@@ -30,7 +32,7 @@ type Parcel struct {
 // The refs in which a caller's checkout keeps a worker's stashes, and commits made there by hand.
 const (
 	stashesPrefix = "refs/stashes/"
-	byHandPrefix  = branchPrefix + "by-hand-"
+	byHandPrefix  = git.BranchPrefix + "by-hand-"
 )
 
 // Export describes the checkout for the other machine.
@@ -48,8 +50,8 @@ func (w Work) Export(ctx context.Context, a Access) (Parcel, error) {
 			}
 		}
 		if parcel.Files != parcel.From || len(tips) > 0 {
-			wanted := slices.Concat(tips, []string{parcel.Files}, excluding(parcel.From, op.Head))
-			parcel.Pack, err = op.store.git().readingLines(wanted).output(ctx, "pack-objects", "--quiet", "--revs", "--no-sparse", "--stdout")
+			wanted := slices.Concat(tips, []string{parcel.Files}, git.Excluding(parcel.From, op.Head))
+			parcel.Pack, err = op.store.Git().ReadingLines(wanted).Output(ctx, "pack-objects", "--quiet", "--revs", "--no-sparse", "--stdout")
 		}
 		return parcel, err
 	})
@@ -58,8 +60,8 @@ func (w Work) Export(ctx context.Context, a Access) (Parcel, error) {
 // exportRefs fills in a worker's refs, and returns the commits that are new.
 func (op *operation) exportRefs(ctx context.Context, parcel *Parcel) (tips []string, err error) {
 	own, ok := op.own("")
-	all, err := own.refs(ctx)
-	if !ok || exitCode(err) == gitRefused {
+	all, err := own.Refs(ctx)
+	if !ok || git.ExitCode(err) == git.Refused {
 		return nil, nil // the files travel even if the child broke its repository
 	} else if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func (op *operation) exportRefs(ctx context.Context, parcel *Parcel) (tips []str
 	for i, stash := range all.Stashes {
 		parcel.Refs[stashesPrefix+strconv.Itoa(i)] = stash.ID
 	}
-	tips = slices.DeleteFunc(all.all(), func(id string) bool { return id == op.Head })
+	tips = slices.DeleteFunc(all.All(), func(id string) bool { return id == op.Head })
 	return tips, op.takeCommits(ctx, tips...)
 }
 
@@ -85,21 +87,21 @@ func (w Work) Import(ctx context.Context, a Access, parcel Parcel) (Outcome, err
 				return Outcome{}, err
 			}
 		}
-		if !isObjectID(parcel.From) || !isObjectID(parcel.Files) {
-			return Outcome{}, errMalformed
+		if !git.IsID(parcel.From) || !git.IsID(parcel.Files) {
+			return Outcome{}, git.ErrMalformed
 		}
-		if err := op.store.addPack(ctx, parcel.Pack); err != nil {
+		if err := op.store.AddPack(ctx, parcel.Pack); err != nil {
 			return Outcome{}, err
 		}
-		if parcel.From != op.Agreed && !op.store.has(parcel.From) {
+		if parcel.From != op.Agreed && !op.store.Has(parcel.From) {
 			return Outcome{}, api.Errorf(api.Conflict, "the two copies of child %s's worktree have no state in common: apply its work, and start a new child", op.id)
 		}
-		changes, err := op.store.diff(ctx, parcel.From, parcel.Files)
+		changes, err := op.store.Diff(ctx, parcel.From, parcel.Files)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if slices.ContainsFunc(changes, func(c change) bool { return c.Before.Mode == submodule || c.After.Mode == submodule }) {
-			return Outcome{}, errMalformed
+		if slices.ContainsFunc(changes, func(c git.Change) bool { return c.Before.Mode == git.Submodule || c.After.Mode == git.Submodule }) {
+			return Outcome{}, git.ErrMalformed
 		}
 		next := op.state
 		next.Agreed, next.LastParcel = parcel.Files, parcel.ID
@@ -118,36 +120,36 @@ func (w Work) Import(ctx context.Context, a Access, parcel Parcel) (Outcome, err
 // importRefs gives the checkout the worker's refs and HEAD. It returns them,
 // with HEAD's commit under that name. Doing so twice changes nothing more.
 func (op *operation) importRefs(ctx context.Context, parcel Parcel) (map[string]string, error) {
-	theirs := refs{Head: parcel.Head, Tips: parcel.Refs}
-	imported := map[string]string{headRef: theirs.commit()}
+	theirs := git.Refs{Head: parcel.Head, Tips: parcel.Refs}
+	imported := map[string]string{git.Head: theirs.Commit()}
 	for name, id := range parcel.Refs {
-		if imported[name] = id; !isRefName(name) || !isObjectID(id) {
-			return nil, errMalformed
+		if imported[name] = id; !git.IsRefName(name) || !git.IsID(id) {
+			return nil, git.ErrMalformed
 		}
 	}
-	if !isObjectID(parcel.Head) && !isRefName(parcel.Head) {
-		return nil, errMalformed
+	if !git.IsID(parcel.Head) && !git.IsRefName(parcel.Head) {
+		return nil, git.ErrMalformed
 	}
 	own, _ := op.own("")
-	ours, err := own.refs(ctx)
+	ours, err := own.Refs(ctx)
 	if err != nil || maps.Equal(imported, op.ParcelRefs) && ours.Head == parcel.Head {
 		return imported, err
 	}
-	var changes []RefChange
-	head := ours.commit()
-	if head != "" && head != cmp.Or(op.ParcelRefs[headRef], op.Head) && head != theirs.commit() {
-		changes = append(changes, RefChange{byHandPrefix + short(head), "", head})
+	var changes []git.RefChange
+	head := ours.Commit()
+	if head != "" && head != cmp.Or(op.ParcelRefs[git.Head], op.Head) && head != theirs.Commit() {
+		changes = append(changes, git.RefChange{Name: byHandPrefix + git.Short(head), New: head})
 	}
 	for name, id := range op.ParcelRefs {
-		if name != headRef && imported[name] == "" && ours.Tips[name] == id {
-			changes = append(changes, RefChange{name, id, ""})
+		if name != git.Head && imported[name] == "" && ours.Tips[name] == id {
+			changes = append(changes, git.RefChange{Name: name, Old: id})
 		}
 	}
-	for _, name := range keysOf(parcel.Refs) {
-		changes = append(changes, RefChange{name, ours.Tips[name], parcel.Refs[name]})
+	for _, name := range sets.Keys(parcel.Refs) {
+		changes = append(changes, git.RefChange{Name: name, Old: ours.Tips[name], New: parcel.Refs[name]})
 	}
-	if err := own.changeRefs(ctx, append(changes, RefChange{headRef, ours.Head, parcel.Head}), "from the worker"); err != nil || theirs.commit() == "" {
+	if err := own.ChangeRefs(ctx, append(changes, git.RefChange{Name: git.Head, Old: ours.Head, New: parcel.Head}), "from the worker"); err != nil || theirs.Commit() == "" {
 		return imported, err
 	}
-	return imported, own.run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", theirs.commit())
+	return imported, own.Run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", theirs.Commit())
 }

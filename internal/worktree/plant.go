@@ -12,64 +12,69 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/git/objects"
+	"legate/internal/sets"
 )
 
 // seed is what a child's repository copies from the user's. It gets no hook,
 // no stash, and no remote that it could push to.
 type seed struct {
-	refs     refs
-	config   settings
+	refs     git.Refs
+	config   git.Settings
 	excludes string
 	shallow  string
 	skipped  []string
 	// source is empty on a worker.
-	source repository
+	source git.Repository
 }
 
-func readSeed(ctx context.Context, repo repository) (s seed, err error) {
+func readSeed(ctx context.Context, repo git.Repository) (s seed, err error) {
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		s.refs, err = repo.refs(ctx)
+		s.refs, err = repo.Refs(ctx)
 		return err
 	})
-	s.config, err = repo.settings(ctx)
+	s.config, err = repo.Settings(ctx)
 	err = cmp.Or(err, reading.Wait())
-	s.source, s.excludes, s.shallow = repo, repo.excludes(s.config), readFile(repo.common, "shallow")
+	s.source, s.excludes, s.shallow = repo, repo.Excludes(s.config), files.Text(repo.Common, "shallow")
 	return s, err
 }
 
 // plant makes a repository, without an index, in a folder of the checkout. No child runs there yet.
 func (op *operation) plant(folder string, s seed) error {
 	gitDir, head := filepath.Join(op.Path, folder, ".git"), s.refs.Head
-	if !isObjectID(head) {
+	if !git.IsID(head) {
 		head = "ref: " + head
 	}
 	var packed strings.Builder
-	for _, name := range keysOf(s.refs.Tips) {
+	for _, name := range sets.Keys(s.refs.Tips) {
 		if !strings.HasPrefix(name, "refs/bisect/") && !strings.HasPrefix(name, "refs/worktree/") {
 			fmt.Fprintf(&packed, "%s %s\n", s.refs.Tips[name], name)
 		}
 	}
 	content := map[string]string{
-		"config":                  repositoryConfig(op.store.format(), false) + s.config.forChild().text(),
+		"config":                  objects.RepositoryConfig(op.store.Format(), false) + childSettings(s.config).Text(),
 		"packed-refs":             packed.String(),
 		"shallow":                 s.shallow,
 		"info/exclude":            s.excludes,
-		"objects/info/alternates": filepath.ToSlash(filepath.Join(op.store.dir, "objects")) + "\n",
+		"objects/info/alternates": filepath.ToSlash(filepath.Join(op.store.Dir, "objects")) + "\n",
 	}
-	if s.source.gitDir != "" {
-		content["info/sparse-checkout"] = readFile(s.source.gitDir, "info", "sparse-checkout")
-		content["info/attributes"] = readFile(s.source.common, "info", "attributes")
-		for _, key := range namesIn(filepath.Join(s.source.gitDir, "git-crypt", "keys")) {
-			if file := filepath.Join(s.source.gitDir, "git-crypt", "keys", key); !op.hides(file) {
-				content["git-crypt/keys/"+key] = readFile(file)
+	if s.source.GitDir != "" {
+		content["info/sparse-checkout"] = files.Text(s.source.GitDir, "info", "sparse-checkout")
+		content["info/attributes"] = files.Text(s.source.Common, "info", "attributes")
+		for _, key := range files.Names(filepath.Join(s.source.GitDir, "git-crypt", "keys")) {
+			if file := filepath.Join(s.source.GitDir, "git-crypt", "keys", key); !op.hides(file) {
+				content["git-crypt/keys/"+key] = files.Text(file)
 			}
 		}
 	}
-	err := makeRepository(gitDir, head)
+	err := objects.MakeRepository(gitDir, head)
 	for name, text := range content {
 		if text != "" {
-			err = cmp.Or(err, writeFile(text, gitDir, name))
+			err = cmp.Or(err, files.WriteText(text, gitDir, name))
 		}
 	}
 	return err
@@ -78,7 +83,7 @@ func (op *operation) plant(folder string, s seed) error {
 // plantIndex gives a planted repository the index of its HEAD. It starts from
 // known, if that is set: an index of the files, whose stat data spares the child's git reading them.
 func (op *operation) plantIndex(ctx context.Context, folder string, s seed, known string) error {
-	head := s.refs.commit()
+	head := s.refs.Commit()
 	if head == "" {
 		return nil
 	}
@@ -86,22 +91,22 @@ func (op *operation) plantIndex(ctx context.Context, folder string, s seed, know
 	if known != "" {
 		// Git rereads each file that is as new as the index that it starts from.
 		ahead := time.Now().Add(2 * time.Second)
-		if err := cmp.Or(copyObject(known, index), os.Chtimes(index, ahead, ahead)); err != nil {
+		if err := cmp.Or(files.Copy(known, index), os.Chtimes(index, ahead, ahead)); err != nil {
 			return err
 		}
 	}
-	g := op.store.on(filepath.Join(op.Path, folder), index)
-	if err := g.run(ctx, "read-tree", "--reset", "-i", head); err != nil {
+	g := op.store.On(filepath.Join(op.Path, folder), index)
+	if err := g.Run(ctx, "read-tree", "--reset", "-i", head); err != nil {
 		return err
 	}
 	skipped := slices.DeleteFunc(slices.Clone(s.skipped), func(name string) bool {
-		v, _ := op.store.lookup(head, name)
-		return v.absent()
+		v, _ := op.store.Lookup(head, name)
+		return v.Absent()
 	})
 	if len(skipped) == 0 {
 		return nil
 	}
-	return g.readingPaths(skipped).run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
+	return g.ReadingPaths(skipped).Run(ctx, "update-index", "--skip-worktree", "-z", "--stdin")
 }
 
 // plantSubmodules gives each submodule that the user has checked out a
@@ -115,9 +120,9 @@ func (op *operation) plantSubmodules(ctx context.Context, parent string, names [
 		} else if !ok {
 			continue
 		}
-		index, err := s.source.readIndex(ctx)
-		s.skipped = index.skipped
-		if err := cmp.Or(err, op.plant(name, s), op.plantIndex(ctx, name, s, ""), op.plantSubmodules(ctx, name, index.submodules)); err != nil {
+		index, err := s.source.ReadIndex(ctx)
+		s.skipped = index.Skipped
+		if err := cmp.Or(err, op.plant(name, s), op.plantIndex(ctx, name, s, ""), op.plantSubmodules(ctx, name, index.Submodules)); err != nil {
 			return err
 		}
 	}
@@ -126,18 +131,18 @@ func (op *operation) plantSubmodules(ctx context.Context, parent string, names [
 
 // takeSubmodule makes a submodule's folder. If the user has it checked out, it also links its objects.
 func (op *operation) takeSubmodule(ctx context.Context, name string) (s seed, ok bool, err error) {
-	if !newLooker(op.Source).stamp(name).Mode.IsDir() || op.makeFolders(name) != nil || !newLooker(op.Path).stamp(name).Mode.IsDir() {
+	if !files.NewLooker(op.Source).Stamp(name).Mode.IsDir() || op.makeFolders(name) != nil || !files.NewLooker(op.Path).Stamp(name).Mode.IsDir() {
 		return s, false, nil
 	}
-	repo, ok := findRepository(filepath.Join(op.Source, name), op.Env)
-	if !ok || op.hides(repo.dir) {
+	repo, ok := git.Find(filepath.Join(op.Source, name), op.Env)
+	if !ok || op.hides(repo.Dir) {
 		return s, false, nil
 	}
-	if s, err = readSeed(ctx, repo); exitCode(err) != 0 || err == nil && s.config.format() != op.store.format() {
+	if s, err = readSeed(ctx, repo); git.ExitCode(err) != 0 || err == nil && s.config.Format() != op.store.Format() {
 		return s, false, nil // it stays a plain folder
 	}
-	op.Submodules, op.Known = append(op.Submodules, name), append(op.Known, s.refs.all()...)
-	err = cmp.Or(err, op.link(repo.common, true))
+	op.Submodules, op.Known = append(op.Submodules, name), append(op.Known, s.refs.All()...)
+	err = cmp.Or(err, op.link(repo.Common, true))
 	return s, err == nil, err
 }
 
@@ -146,44 +151,30 @@ var copiedSettings = strings.Fields(`user.name user.email author.* committer.* i
 	core.autocrlf core.eol core.safecrlf core.filemode core.symlinks core.ignorecase core.precomposeunicode
 	core.longpaths core.attributesfile core.sparsecheckout core.sparsecheckoutcone filter.* submodule.*.url submodule.*.active`)
 
-func (all settings) forChild() (copied settings) {
+func childSettings(all git.Settings) (copied git.Settings) {
 	for _, s := range all {
 		if slices.ContainsFunc(copiedSettings, func(pattern string) bool {
 			prefix, suffix, wild := strings.Cut(pattern, "*")
-			return s.key == pattern || wild && strings.HasPrefix(s.key, prefix) && strings.HasSuffix(s.key, suffix)
+			return s.Key == pattern || wild && strings.HasPrefix(s.Key, prefix) && strings.HasSuffix(s.Key, suffix)
 		}) {
 			copied = append(copied, s)
 		}
 	}
-	add := func(key, value string) { copied = append(copied, setting{key: key, value: value}) }
-	for _, name := range all.names("filter") {
+	add := func(key, value string) { copied = append(copied, git.Setting{Key: key, Value: value}) }
+	for _, name := range all.Names("filter") {
 		// If the filter cannot run, git must fail rather than commit what it would have encrypted.
-		if key := "filter." + name; all.get(key+".process") != "" || all.get(key+".clean") != "" && all.get(key+".smudge") != "" {
+		if key := "filter." + name; all.Get(key+".process") != "" || all.Get(key+".clean") != "" && all.Get(key+".smudge") != "" {
 			add(key+".required", "true")
 		}
 	}
-	for _, name := range all.names("remote") {
+	for _, name := range all.Names("remote") {
 		// A partial clone fetches what it lacks from this remote.
-		if key := "remote." + name; all.isTrue(key+".promisor") || all.get("extensions.partialclone") == name {
-			add(key+".url", all.get(key+".url"))
+		if key := "remote." + name; all.IsTrue(key+".promisor") || all.Get("extensions.partialclone") == name {
+			add(key+".url", all.Get(key+".url"))
 			add(key+".pushurl", os.DevNull)
 			add(key+".promisor", "true")
-			add(key+".partialclonefilter", cmp.Or(all.get(key+".partialclonefilter"), "blob:none"))
+			add(key+".partialclonefilter", cmp.Or(all.Get(key+".partialclonefilter"), "blob:none"))
 		}
 	}
 	return copied
-}
-
-// text writes the settings as a config file.
-func (all settings) text() string {
-	var text strings.Builder
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	for _, s := range all {
-		section, name, _ := strings.Cut(s.key, ".")
-		if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
-			section, name = section+` "`+quote(name[:dot])+`"`, name[dot+1:]
-		}
-		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, name, quote(s.value))
-	}
-	return text.String()
 }

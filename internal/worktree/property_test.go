@@ -16,6 +16,9 @@ import (
 	"testing"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
 )
 
 var (
@@ -77,10 +80,10 @@ func (w *world) move() {
 func (w *world) edit(dir string) {
 	w.count++
 	line, name := fmt.Sprint("line-", w.count), w.pick("a", "b", "d/c", "d/e", "f/g", "h")
-	text := strings.SplitAfter(readFile(dir, name), "\n")
+	text := strings.SplitAfter(files.Text(dir, name), "\n")
 	text = slices.Insert(text, w.random.IntN(len(text)), line+"\n")
 	w.Log("edit", filepath.Base(dir), name, line)
-	w.must(writeFile(strings.Join(text, ""), dir, name))
+	w.must(files.WriteText(strings.Join(text, ""), dir, name))
 	w.written[line] = true
 }
 
@@ -88,7 +91,7 @@ func (w *world) edit(dir string) {
 func (w *world) remove(dir string) {
 	name := w.pick("b", "d/e", "f/g")
 	w.Log("remove", filepath.Base(dir), name)
-	for _, line := range token.FindAllString(readFile(dir, name), -1) {
+	for _, line := range token.FindAllString(files.Text(dir, name), -1) {
 		delete(w.written, line)
 	}
 	_ = os.Remove(filepath.Join(dir, name))
@@ -183,11 +186,11 @@ func (w *world) finish() {
 	w.ok(w.tryApply())
 	w.holds(w.dir, w.content(w.path))
 	all := fmt.Sprint(w.content(w.dir))
-	found := setOf(token.FindAllString(all, -1))
+	found := sets.Of(token.FindAllString(all, -1))
 	for line := range w.written {
 		if !found[line] {
 			w.Errorf("%s is lost from %s", line, all)
 		}
 	}
-	w.prints(w.dir, "git fsck --no-dangling 2>&1; find . -name '"+stagingPrefix+"*'", "")
+	w.prints(w.dir, "git fsck --no-dangling 2>&1; find . -name '"+disk.StagingPrefix+"*'", "")
 }

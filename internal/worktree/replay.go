@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"legate/internal/git"
+	"legate/internal/git/objects"
+	"legate/internal/sets"
 )
 
 // replay rebuilds a child's commits on one of the user's, without the user's
@@ -14,7 +18,7 @@ type replay struct {
 	*operation
 	options ShipOptions
 	convert *converter
-	repo    repository
+	repo    git.Repository
 	user    seed
 	// ref is to be written, with commits that start from onto.
 	ref, onto string
@@ -28,31 +32,31 @@ type replay struct {
 	changed, sparse map[string]bool
 	// committed has the latest version of each path in the child's commits, and
 	// contained that in those of them which onto already has.
-	committed, contained map[string]version
+	committed, contained map[string]git.Version
 	// pending are the paths, and folded the commits, that did not fit and go into the next commit.
 	pending []string
-	folded  []commit
+	folded  []objects.Commit
 
 	tip, tipTree string
-	made         []Commit
+	made         []git.Commit
 	// written are all the edits of the new commits.
-	written []change
+	written []git.Change
 	leftOut []string
 }
 
 // run makes the commits in the store, or returns the files that do not fit.
 func (r *replay) run(ctx context.Context) (conflicts []string, err error) {
-	r.committed, r.contained, r.tip = map[string]version{}, map[string]version{}, r.onto
+	r.committed, r.contained, r.tip = map[string]git.Version{}, map[string]git.Version{}, r.onto
 	last := len(r.origin.Drafts) - 1
-	changes, err := r.store.diff(ctx, r.origin.Drafts[last].Files, r.files)
+	changes, err := r.store.Diff(ctx, r.origin.Drafts[last].Files, r.files)
 	if err != nil {
 		return nil, err
 	}
-	r.changed = setOf(pathsOf(changes))
+	r.changed = sets.Of(git.Paths(changes))
 	if r.sparse, err = r.skipped(); err != nil {
 		return nil, err
 	}
-	if r.tipTree, err = r.store.overlay(r.onto, nil); err != nil {
+	if r.tipTree, err = r.store.Overlay(r.onto, nil); err != nil {
 		return nil, err
 	}
 	if err := r.replayCommits(ctx); err != nil {
@@ -62,9 +66,9 @@ func (r *replay) run(ctx context.Context) (conflicts []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	present := func(name string) (version, error) { return r.stored(ctx, r.files, name) }
+	present := func(name string) (git.Version, error) { return r.stored(ctx, r.files, name) }
 	if len(r.folded) > 0 { // their conflicts were resolved in the files, and the other files are not their work
-		pending := setOf(r.pending)
+		pending := sets.Of(r.pending)
 		resolved := slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !pending[name] })
 		tree, conflicts, err := r.fit(ctx, resolved, last, present)
 		if err == nil && len(conflicts) == 0 {
@@ -79,7 +83,7 @@ func (r *replay) run(ctx context.Context) (conflicts []string, err error) {
 		return conflicts, err
 	}
 	if len(r.folded) == 0 {
-		r.folded = []commit{{message: cmp.Or(r.options.Message, "Apply the work of child "+r.id)}}
+		r.folded = []objects.Commit{{Message: cmp.Or(r.options.Message, "Apply the work of child "+r.id)}}
 	}
 	return nil, r.record(ctx, tree)
 }
@@ -88,15 +92,15 @@ func (r *replay) replayCommits(ctx context.Context) error {
 	if r.head == "" || r.head == r.origin.Head {
 		return nil
 	}
-	g := r.store.git()
-	ids, err := g.readingLines(append(excluding(r.origin.Head), r.head)).ids(ctx, "rev-list", "--stdin", "--first-parent", "--reverse")
-	missing, missingErr := g.readingLines(append(excluding(r.origin.Head, r.onto), r.head)).ids(ctx, "rev-list", "--stdin", "--first-parent")
+	g := r.store.Git()
+	ids, err := g.ReadingLines(append(git.Excluding(r.origin.Head), r.head)).IDs(ctx, "rev-list", "--stdin", "--first-parent", "--reverse")
+	missing, missingErr := g.ReadingLines(append(git.Excluding(r.origin.Head, r.onto), r.head)).IDs(ctx, "rev-list", "--stdin", "--first-parent")
 	if err := cmp.Or(err, missingErr); err != nil {
 		return err
 	}
-	isNew, previous := setOf(missing), r.origin.Head
+	isNew, previous := sets.Of(missing), r.origin.Head
 	for i, id := range ids {
-		changes, err := r.store.diff(ctx, previous, id)
+		changes, err := r.store.Diff(ctx, previous, id)
 		if previous = id; err != nil {
 			return err
 		}
@@ -132,17 +136,17 @@ func (r *replay) replayCommits(ctx context.Context) error {
 
 // childsOwn drops a commit's changes to submodules, to included files, and to
 // files that hold only the user's draft.
-func (r *replay) childsOwn(changes []change) (own []change, err error) {
+func (r *replay) childsOwn(changes []git.Change) (own []git.Change, err error) {
 	for _, c := range changes {
-		if c.Before.Mode == submodule || c.After.Mode == submodule {
+		if c.Before.Mode == git.Submodule || c.After.Mode == git.Submodule {
 			r.leftOut = append(r.leftOut, c.Path)
 			continue
 		}
-		original, err := r.store.lookup(r.origin.Head, c.Path)
+		original, err := r.store.Lookup(r.origin.Head, c.Path)
 		isDraft := false
 		for _, d := range r.origin.Drafts {
-			v, lookupErr := r.store.lookup(d.Files, c.Path)
-			isDraft, err = isDraft || v != original && (!v.absent() || !r.sparse[c.Path]), cmp.Or(err, lookupErr)
+			v, lookupErr := r.store.Lookup(d.Files, c.Path)
+			isDraft, err = isDraft || v != original && (!v.Absent() || !r.sparse[c.Path]), cmp.Or(err, lookupErr)
 		}
 		if err != nil {
 			return nil, err
@@ -155,12 +159,12 @@ func (r *replay) childsOwn(changes []change) (own []change, err error) {
 }
 
 func (r *replay) replayOne(ctx context.Context, id string, latest int) error {
-	original, err := r.store.commit(id)
+	original, err := r.store.Commit(id)
 	if err != nil {
 		return err
 	}
 	r.folded = append(r.folded, original)
-	tree, conflicts, err := r.fit(ctx, sorted(r.pending), latest, func(name string) (version, error) {
+	tree, conflicts, err := r.fit(ctx, sets.Sorted(r.pending), latest, func(name string) (git.Version, error) {
 		v, err := r.asCommitted(ctx, name)
 		if err != nil {
 			return v, err
@@ -175,11 +179,11 @@ func (r *replay) replayOne(ctx context.Context, id string, latest int) error {
 }
 
 // asCommitted returns a path's committed version. A worker has no filters, so they are applied here.
-func (r *replay) asCommitted(ctx context.Context, name string) (version, error) {
+func (r *replay) asCommitted(ctx context.Context, name string) (git.Version, error) {
 	if r.LastParcel == "" {
 		return r.committed[name], nil
 	}
-	original, err := r.store.lookup(r.Head, name)
+	original, err := r.store.Lookup(r.Head, name)
 	if err != nil {
 		return original, err
 	}
@@ -187,60 +191,60 @@ func (r *replay) asCommitted(ctx context.Context, name string) (version, error) 
 }
 
 // finalPaths are those in which the last commit must agree with the child's files.
-func (r *replay) finalPaths(ctx context.Context, changes []change) ([]string, error) {
-	paths := pathsOf(changes)
+func (r *replay) finalPaths(ctx context.Context, changes []git.Change) ([]string, error) {
+	paths := git.Paths(changes)
 	var untracked []string
 	for name, v := range r.committed {
-		onDisk, err := r.store.lookup(r.files, name)
+		onDisk, err := r.store.Lookup(r.files, name)
 		switch {
 		case err != nil:
 			return nil, err
-		case onDisk.absent() && r.sparse[name] && !slices.Contains(r.pending, name): // only the commit has it
-		case v.absent() && !onDisk.absent() && !r.changed[name]:
+		case onDisk.Absent() && r.sparse[name] && !slices.Contains(r.pending, name): // only the commit has it
+		case v.Absent() && !onDisk.Absent() && !r.changed[name]:
 			untracked = append(untracked, name)
 		default:
 			paths = append(paths, name)
 		}
 	}
 	// A file that the child stopped tracking, and has git ignore, stays out.
-	ignored, err := r.convert.repo.ignoredAmong(ctx, untracked)
-	return sorted(paths, slices.DeleteFunc(untracked, func(name string) bool { return slices.Contains(ignored, name) })), err
+	ignored, err := r.convert.repo.IgnoredAmong(ctx, untracked)
+	return sets.Sorted(paths, slices.DeleteFunc(untracked, func(name string) bool { return slices.Contains(ignored, name) })), err
 }
 
 // stored returns a path's version in a tree of files, as git would store it.
-func (r *replay) stored(ctx context.Context, files, name string) (version, error) {
-	v, err := r.store.lookup(files, name)
-	original, originalErr := r.store.lookup(cmp.Or(r.Head, r.origin.Head), name)
-	if err := cmp.Or(err, originalErr); err != nil || v.absent() && r.sparse[name] {
+func (r *replay) stored(ctx context.Context, files, name string) (git.Version, error) {
+	v, err := r.store.Lookup(files, name)
+	original, originalErr := r.store.Lookup(cmp.Or(r.Head, r.origin.Head), name)
+	if err := cmp.Or(err, originalErr); err != nil || v.Absent() && r.sparse[name] {
 		return original, err
 	}
 	return r.convert.toStored(ctx, name, v, original)
 }
 
 // withDrafts adds the drafts up to latest to a committed version, which wins where they conflict.
-func (r *replay) withDrafts(ctx context.Context, name string, v version, latest int) (version, error) {
-	previous, err := r.store.lookup(r.origin.Head, name)
+func (r *replay) withDrafts(ctx context.Context, name string, v git.Version, latest int) (git.Version, error) {
+	previous, err := r.store.Lookup(r.origin.Head, name)
 	for _, d := range r.origin.Drafts[:latest+1] {
 		next, storedErr := r.stored(ctx, d.Files, name)
 		if err := cmp.Or(err, storedErr); err != nil {
 			return v, err
 		}
-		v, _, err = r.store.merge(ctx, previous, next, v, preferTheirs)
+		v, _, err = r.store.Merge(ctx, previous, next, v, objects.PreferTheirs)
 		previous = next
 	}
 	return v, err
 }
 
 // fit returns the tip's tree with the wanted versions of the paths, less the draft.
-func (r *replay) fit(ctx context.Context, paths []string, latest int, wanted func(name string) (version, error)) (tree string, conflicts []string, err error) {
+func (r *replay) fit(ctx context.Context, paths []string, latest int, wanted func(name string) (git.Version, error)) (tree string, conflicts []string, err error) {
 	if err := r.convert.prepare(ctx, paths); err != nil {
 		return "", nil, err
 	}
-	var edits []change
+	var edits []git.Change
 	for _, name := range paths {
-		if slices.ContainsFunc(parents(name), func(dir string) bool {
-			v, _ := r.store.lookup(r.onto, dir) // the lookup below fails too
-			return v.Mode == submodule
+		if slices.ContainsFunc(git.Parents(name), func(dir string) bool {
+			v, _ := r.store.Lookup(r.onto, dir) // the lookup below fails too
+			return v.Mode == git.Submodule
 		}) {
 			r.leftOut = append(r.leftOut, name)
 			continue
@@ -249,22 +253,22 @@ func (r *replay) fit(ctx context.Context, paths []string, latest int, wanted fun
 		if v, ok := r.contained[name]; ok {
 			base, baseErr = r.withDrafts(ctx, name, v, latest)
 		}
-		ours, oursErr := r.store.lookup(r.onto, name)
+		ours, oursErr := r.store.Lookup(r.onto, name)
 		theirs, theirsErr := wanted(name)
 		if err := cmp.Or(baseErr, oursErr, theirsErr); err != nil {
 			return "", nil, err
 		}
-		switch merged, clean, err := r.store.merge(ctx, base, ours, theirs); {
+		switch merged, clean, err := r.store.Merge(ctx, base, ours, theirs); {
 		case err != nil:
 			return "", nil, err
 		case clean:
-			edits = append(edits, change{Path: name, After: merged})
+			edits = append(edits, git.Change{Path: name, After: merged})
 		default:
 			conflicts = append(conflicts, name)
 		}
 	}
-	tree, displaced, err := r.store.edit(r.tipTree, edits)
-	if conflicts = sorted(conflicts, displaced); len(conflicts) == 0 {
+	tree, displaced, err := r.store.Edit(r.tipTree, edits)
+	if conflicts = sets.Sorted(conflicts, displaced); len(conflicts) == 0 {
 		r.written = append(r.written, edits...)
 	}
 	return tree, conflicts, err

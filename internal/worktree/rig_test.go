@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"legate/internal/api"
+	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -45,7 +46,7 @@ func rigIn(t *testing.T, base, script string) *rig {
 		command.Env = slices.Concat(r.access.Env, []string{"CONFINED=1"}, command.Env)
 		return proc.Start(command)
 	}
-	r.must(writeFile("[user]\nname = User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n", r.home, ".gitconfig"))
+	r.must(files.WriteText("[user]\nname = User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n", r.home, ".gitconfig"))
 	r.must(os.Mkdir(r.dir, 0o755))
 	r.restart()
 	t.Cleanup(func() { r.depot.Close() })
@@ -125,7 +126,7 @@ func (r *rig) content(dir string) map[string]string {
 			return fs.SkipDir
 		} else if err == nil && !entry.IsDir() && entry.Name() != ".git" {
 			target, _ := os.Readlink(file)
-			found[name] = readFile(file) + target
+			found[name] = files.Text(file) + target
 		}
 		return err
 	}))

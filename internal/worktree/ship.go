@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
 )
 
 // ShipOptions say where a child's commits go.
@@ -75,18 +78,18 @@ func (op *operation) newReplay(ctx context.Context, o ShipOptions, p progress) (
 	if r.user, err = readSeed(ctx, r.repo); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.chooseRef(ctx), op.link(r.repo.common, true)); err != nil {
+	if err := cmp.Or(r.chooseRef(ctx), op.link(r.repo.Common, true)); err != nil {
 		return nil, err
 	}
-	existing := r.user.refs.at(r.ref)
-	r.onto = cmp.Or(existing, r.user.refs.commit())
+	existing := r.user.refs.At(r.ref)
+	r.onto = cmp.Or(existing, r.user.refs.Commit())
 	if o.Branch != "" && existing == "" && op.From != "" {
-		if r.onto = op.tipOfStart(ctx, r.repo); !op.store.contains(ctx, r.onto, op.Head) {
+		if r.onto = op.tipOfStart(ctx, r.repo); !op.store.Contains(ctx, r.onto, op.Head) {
 			r.onto = op.FromTip // the ref was rewritten
 		}
 	}
 	for i, candidate := range slices.Backward(op.Origins) {
-		if i == 0 && !op.inPlace() || op.store.contains(ctx, r.onto, candidate.Commit) {
+		if i == 0 && !op.inPlace() || op.store.Contains(ctx, r.onto, candidate.Commit) {
 			r.origin = candidate
 			break
 		}
@@ -103,16 +106,16 @@ func (op *operation) newReplay(ctx context.Context, o ShipOptions, p progress) (
 func (r *replay) chooseRef(ctx context.Context) error {
 	all, name := r.user.refs, r.options.Branch
 	if name == "" {
-		if r.ref = all.Head; isObjectID(all.Head) {
-			r.ref = headRef
+		if r.ref = all.Head; git.IsID(all.Head) {
+			r.ref = git.Head
 		}
-		if doing := r.repo.unfinished(); doing != "" {
+		if doing := r.repo.Unfinished(); doing != "" {
 			return api.Errorf(api.Conflict, "nothing was committed, since a git %s is under way in %s: finish it first, or apply to a branch", doing, r.Source)
 		}
 		return nil
 	}
-	r.ref = branchPrefix + strings.TrimPrefix(name, branchPrefix)
-	if strings.HasPrefix(name, "-") || name == headRef || name == "@" || r.repo.run(ctx, "check-ref-format", r.ref) != nil {
+	r.ref = git.BranchPrefix + strings.TrimPrefix(name, git.BranchPrefix)
+	if strings.HasPrefix(name, "-") || name == git.Head || name == "@" || r.repo.Run(ctx, "check-ref-format", r.ref) != nil {
 		return api.Errorf(api.InvalidInput, "%q is not a name that git allows for a branch: choose one such as fix-login", name)
 	}
 	if r.ref == all.Head || all.Elsewhere[r.ref] {
@@ -120,7 +123,7 @@ func (r *replay) chooseRef(ctx context.Context) error {
 	}
 	for other := range all.Tips {
 		if strings.HasPrefix(other, r.ref+"/") || strings.HasPrefix(r.ref, other+"/") {
-			return api.Errorf(api.InvalidInput, "git cannot have the branch %s beside the %s: choose another name", name, describeRef(other))
+			return api.Errorf(api.InvalidInput, "git cannot have the branch %s beside the %s: choose another name", name, git.Describe(other))
 		}
 	}
 	return nil
@@ -128,16 +131,16 @@ func (r *replay) chooseRef(ctx context.Context) error {
 
 // takeCommits copies commits from the child's repository to the store.
 func (op *operation) takeCommits(ctx context.Context, tips ...string) error {
-	known := setOf(op.Known)
+	known := sets.Of(op.Known)
 	if tips = slices.DeleteFunc(slices.Clone(tips), func(id string) bool { return id == "" || known[id] }); len(tips) == 0 {
 		return nil
 	}
 	own, _ := op.own("")
-	pack, err := own.readingLines(append(tips, excluding(op.Head)...)).output(ctx, "pack-objects", "--quiet", "--revs", "--local", "--stdout")
+	pack, err := own.ReadingLines(append(tips, git.Excluding(op.Head)...)).Output(ctx, "pack-objects", "--quiet", "--revs", "--local", "--stdout")
 	if err != nil {
 		return err
 	}
-	return op.store.addPack(ctx, pack)
+	return op.store.AddPack(ctx, pack)
 }
 
 // takeTurns sets up the replay of a child in place, from its turns since the origin.
@@ -170,17 +173,17 @@ func (r *replay) takeTurns(ctx context.Context, newBranch bool) error {
 		r.head, r.files, r.leftOut = t.HeadAfter, t.After, append(r.leftOut, t.Step.Uncovered...)
 		mixed = append(mixed, t.Step.Shared...)
 	}
-	changed := setOf(pathsOf(changes))
-	if mixed = slices.DeleteFunc(sorted(mixed), func(name string) bool { return !changed[name] }); len(mixed) > 0 {
+	changed := sets.Of(git.Paths(changes))
+	if mixed = slices.DeleteFunc(sets.Sorted(mixed), func(name string) bool { return !changed[name] }); len(mixed) > 0 {
 		return api.Errorf(api.Conflict, "no commit was made, since the child's work cannot be told from someone else's in %s: commit these by hand", listed(mixed))
 	}
 	if newBranch && r.origin.Commit == "" && len(r.ownCommits) > 0 {
 		r.onto = r.origin.Head // the child's commits on the current branch may hold the user's work
 	}
-	if r.files, err = r.store.overlay(r.files, changes); err != nil {
+	if r.files, err = r.store.Overlay(r.files, changes); err != nil {
 		return err
 	}
-	without, err := r.store.overlay(r.files, reversed(changes))
+	without, err := r.store.Overlay(r.files, git.Reversed(changes))
 	r.origin.Drafts = []draft{{Files: without}}
 	return err
 }
@@ -190,12 +193,12 @@ func (r *replay) conflictError(conflicts []string) error {
 	switch {
 	case r.inPlace():
 		advice = "The child built on work that is not committed there: commit that first, or commit the whole by hand"
-	case r.options.Branch != "" && r.user.refs.at(r.ref) != "" && r.ref != r.From:
+	case r.options.Branch != "" && r.user.refs.At(r.ref) != "" && r.ref != r.From:
 		advice = "Name a new branch. " + advice
 	}
-	target := describeRef(r.ref)
-	if r.user.refs.at(r.ref) == "" || r.ref == headRef {
-		target = describeRef(cmp.Or(r.onto, "the empty history"))
+	target := git.Describe(r.ref)
+	if r.user.refs.At(r.ref) == "" || r.ref == git.Head {
+		target = git.Describe(cmp.Or(r.onto, "the empty history"))
 	}
 	return api.Errorf(api.Conflict, "no commit was made, since the child's changes do not fit %s in these files: %s. %s", target, listed(conflicts), advice)
 }
@@ -203,7 +206,7 @@ func (r *replay) conflictError(conflicts []string) error {
 // publish moves the user's ref to the replayed commits.
 func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err error) {
 	j := &journal{Next: r.landed(r.head), Reason: "apply " + r.id}
-	old := r.user.refs.at(r.ref)
+	old := r.user.refs.At(r.ref)
 	var notes []string
 	if r.tip != r.onto {
 		if err := r.deliver(ctx, r.repo, r.user.refs, r.tip); err != nil {
@@ -212,7 +215,7 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		if notes, err = r.deliverLargeFiles(); err != nil {
 			return out, err
 		}
-		j.Refs, j.Next.AppliedTurn = []RefChange{{r.ref, old, r.tip}}, max(r.lastTurn(), 1)
+		j.Refs, j.Next.AppliedTurn = []git.RefChange{{Name: r.ref, Old: old, New: r.tip}}, max(r.lastTurn(), 1)
 		j.Next.Origins = slices.Concat(r.Origins, []origin{{Commit: r.tip, Head: r.head, Turn: r.lastTurn(), Drafts: []draft{{Files: r.files}}}})
 		if r.ref == r.From && old == r.FromTip {
 			j.Next.FromTip = r.tip
@@ -231,30 +234,30 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 	case r.options.Branch == "" && len(j.Refs)+len(p.changes) > 0:
 		out, err = r.bringHome(ctx, p, j)
 	case r.options.Branch != "":
-		j.Next.Shipped, j.Next.LeftOut = r.files, sorted(r.leftOut)
+		j.Next.Shipped, j.Next.LeftOut = r.files, sets.Sorted(r.leftOut)
 		out, err = r.writeRefs(ctx, j)
 	}
 	if err != nil {
 		return out, err
 	}
 	if len(r.leftOut) > 0 {
-		notes = append(notes, "these changes are in no commit, since they are in a submodule, ignored or too large: "+listed(sorted(r.leftOut)))
+		notes = append(notes, "these changes are in no commit, since they are in a submodule, ignored or too large: "+listed(sets.Sorted(r.leftOut)))
 	}
-	shipped, err := r.store.diff(context.WithoutCancel(ctx), r.onto, r.tip)
-	out.Files, out.Commits, out.Notes = sorted(out.Files, pathsOf(shipped)), r.made, append(out.Notes, notes...)
-	if r.ref != headRef && r.tip != "" && (old != "" || r.tip != r.onto) {
-		out.Branch = strings.TrimPrefix(r.ref, branchPrefix)
+	shipped, err := r.store.Diff(context.WithoutCancel(ctx), r.onto, r.tip)
+	out.Files, out.Commits, out.Notes = sets.Sorted(out.Files, git.Paths(shipped)), r.made, append(out.Notes, notes...)
+	if r.ref != git.Head && r.tip != "" && (old != "" || r.tip != r.onto) {
+		out.Branch = strings.TrimPrefix(r.ref, git.BranchPrefix)
 	}
 	return out, err
 }
 
 func (r *replay) writeRefs(ctx context.Context, j *journal) (out Outcome, err error) {
 	defer r.depot.folders.lock(r.Source)()
-	d, err := openDisk(r.Source, r.store)
+	d, err := disk.Open(r.Source, r.store)
 	if err != nil {
 		return out, err
 	}
-	defer d.close()
+	defer d.Close()
 	out.Notes, err = r.write(ctx, d, j)
 	return out, err
 }

@@ -9,6 +9,11 @@ import (
 	"strings"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/git/objects"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
 )
 
 // The two sides of a conflict in a checkout, as its markers name them.
@@ -35,7 +40,7 @@ func (w Work) Sync(ctx context.Context, a Access) (Outcome, error) {
 		head, _ := op.ownHead(ctx) // without it, Ship finds no commits either
 		next.Origins = slices.Clone(next.Origins)
 		for i, o := range next.Origins {
-			files, err := op.store.absorb(ctx, o.Drafts[len(o.Drafts)-1].Files, changes)
+			files, err := op.store.Absorb(ctx, o.Drafts[len(o.Drafts)-1].Files, changes)
 			if err != nil {
 				return Outcome{}, err
 			}
@@ -46,21 +51,21 @@ func (w Work) Sync(ctx context.Context, a Access) (Outcome, error) {
 }
 
 // incoming returns what has changed on the user's side, and the state with the base that has it.
-func (op *operation) incoming(ctx context.Context) (changes []change, next state, err error) {
+func (op *operation) incoming(ctx context.Context) (changes []git.Change, next state, err error) {
 	repo, err := op.source(ctx)
 	if err != nil {
 		return nil, next, err
 	}
 	s, err := readSeed(ctx, repo)
-	if err := cmp.Or(err, op.depot.checkRoot(op.Source), op.link(repo.common, true)); err != nil {
+	if err := cmp.Or(err, op.depot.checkRoot(op.Source), op.link(repo.Common, true)); err != nil {
 		return nil, next, err
 	}
 	next = op.state
-	next.Known = sorted(op.Known, s.refs.all())
+	next.Known = sets.Sorted(op.Known, s.refs.All())
 	if op.From != "" {
-		if next.FromTip = op.tipOfStart(ctx, repo); !op.store.contains(ctx, s.refs.commit(), next.FromTip) {
+		if next.FromTip = op.tipOfStart(ctx, repo); !op.store.Contains(ctx, s.refs.Commit(), next.FromTip) {
 			if changes, err = op.newCommits(ctx, next.FromTip); err == nil {
-				next.Base, err = op.store.absorb(ctx, op.Base, changes)
+				next.Base, err = op.store.Absorb(ctx, op.Base, changes)
 			}
 			return changes, next, err
 		}
@@ -72,24 +77,24 @@ func (op *operation) incoming(ctx context.Context) (changes []change, next state
 }
 
 // tipOfStart returns where the ref at which the checkout began is now.
-func (op *operation) tipOfStart(ctx context.Context, repo repository) string {
-	tip, _ := repo.commit(ctx, op.From) // it may be gone
+func (op *operation) tipOfStart(ctx context.Context, repo git.Repository) string {
+	tip, _ := repo.Commit(ctx, op.From) // it may be gone
 	return cmp.Or(tip, op.FromTip)
 }
 
 // newCommits returns the changes up to tip, as they would be on disk.
-func (op *operation) newCommits(ctx context.Context, tip string) (changes []change, err error) {
-	stored, err := op.store.diff(ctx, op.FromTip, tip)
+func (op *operation) newCommits(ctx context.Context, tip string) (changes []git.Change, err error) {
+	stored, err := op.store.Diff(ctx, op.FromTip, tip)
 	skipped, skipErr := op.skipped()
 	convert := op.converter()
-	if err := cmp.Or(err, skipErr, convert.prepare(ctx, pathsOf(stored))); err != nil {
+	if err := cmp.Or(err, skipErr, convert.prepare(ctx, git.Paths(stored))); err != nil {
 		return nil, err
 	}
 	for _, c := range stored {
-		if skipped[c.Path] || c.Before.Mode == submodule || c.After.Mode == submodule {
+		if skipped[c.Path] || c.Before.Mode == git.Submodule || c.After.Mode == git.Submodule {
 			continue
 		}
-		for _, side := range []*version{&c.Before, &c.After} {
+		for _, side := range []*git.Version{&c.Before, &c.After} {
 			if *side, err = convert.toDisk(ctx, c.Path, *side); err != nil {
 				return nil, err
 			}
@@ -100,29 +105,29 @@ func (op *operation) newCommits(ctx context.Context, tip string) (changes []chan
 }
 
 // mergeIn writes changes to the checkout, and leaves conflicts there. ours and theirs label the markers.
-func (op *operation) mergeIn(ctx context.Context, changes []change, next state, ours, theirs string) (out Outcome, err error) {
+func (op *operation) mergeIn(ctx context.Context, changes []git.Change, next state, ours, theirs string) (out Outcome, err error) {
 	defer op.depot.folders.lock(op.Path)()
-	d, err := openDisk(op.Path, op.store)
+	d, err := disk.Open(op.Path, op.store)
 	if err != nil {
 		return out, err
 	}
-	defer d.close()
-	plan := newPlan(d)
-	plan.labels = []string{"-L", ours, "-L", "base", "-L", theirs}
-	if plan.skipped, err = skippedIn(ctx, op.checkoutFolder().repo); err != nil {
+	defer d.Close()
+	plan := disk.NewPlan(d)
+	plan.Labels = []string{"-L", ours, "-L", "base", "-L", theirs}
+	if plan.Skipped, err = skippedIn(ctx, op.checkoutFolder().Repo); err != nil {
 		return out, err
 	}
-	if err := plan.add(ctx, changes); err != nil {
+	if err := plan.Add(ctx, changes); err != nil {
 		return out, err
 	}
-	edits := plan.finish()
-	out.Files, out.Conflicts = pathsOf(edits), keysOf(plan.conflicts)
+	edits := plan.Finish()
+	out.Files, out.Conflicts = git.Paths(edits), sets.Keys(plan.Conflicts)
 	var withMarkers, marked []string
 	for _, name := range out.Conflicts {
-		edit := change{Path: name, Before: plan.edits[name].Before, After: plan.marked[name]}
-		if edit.After.absent() {
+		edit := git.Change{Path: name, Before: plan.Edits[name].Before, After: plan.Marked[name]}
+		if edit.After.Absent() {
 			var note string
-			if edit, note, err = setAside(d, plan.conflicts[name], theirs); err != nil {
+			if edit, note, err = setAside(d, plan.Conflicts[name], theirs); err != nil {
 				return Outcome{}, err
 			}
 			out.Notes = append(out.Notes, note)
@@ -134,8 +139,8 @@ func (op *operation) mergeIn(ctx context.Context, changes []change, next state, 
 	if len(withMarkers) > 0 {
 		out.Notes = slices.Insert(out.Notes, 0, "resolve the conflict markers in "+listed(withMarkers))
 	}
-	next.Marked, next.Untouched = sorted(op.unresolved(), marked), false
-	notes, err := op.write(ctx, d, &journal{Edits: edits, Next: next})
+	next.Marked, next.Untouched = sets.Sorted(op.unresolved(), marked), false
+	notes, err := op.write(ctx, d, &journal{Job: disk.Job{Edits: edits}, Next: next})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -145,32 +150,32 @@ func (op *operation) mergeIn(ctx context.Context, changes []change, next state, 
 
 // setAside puts the other side of a conflict that can have no markers in a file
 // of its own. Deleting that file resolves the conflict.
-func setAside(d disk, c change, theirs string) (edit change, note string, err error) {
+func setAside(d disk.Dir, c git.Change, theirs string) (edit git.Change, note string, err error) {
 	name := c.Path
-	if blocker := d.blocker(name); blocker != "" {
+	if blocker := d.Blocker(name); blocker != "" {
 		name = blocker + strings.ReplaceAll(name[len(blocker):], "/", ".")
 	}
-	edit = change{Path: name + asideSuffix, After: c.After}
-	for _, err := d.root.Lstat(edit.Path); err == nil; _, err = d.root.Lstat(edit.Path) {
+	edit = git.Change{Path: name + asideSuffix, After: c.After}
+	for _, err := d.Root.Lstat(edit.Path); err == nil; _, err = d.Root.Lstat(edit.Path) {
 		edit.Path += asideSuffix
 	}
-	if !c.After.absent() {
+	if !c.After.Absent() {
 		return edit, fmt.Sprintf("%s cannot be merged by lines, and the %s's version is in %s: keep the right one, and delete %[3]s", c.Path, theirs, edit.Path), nil
 	}
 	note = fmt.Sprintf("the %s deleted %s, which was also changed here: keep or delete it, and delete %s", theirs, c.Path, edit.Path)
-	edit.After.Mode = regular
-	edit.After.ID, err = d.store.addBytes("blob", []byte(note+"\n"))
+	edit.After.Mode = git.Regular
+	edit.After.ID, err = d.Store.AddBytes("blob", []byte(note+"\n"))
 	return edit, note, err
 }
 
 // unresolved lists the files in which a merge's conflicts remain.
 func (op *operation) unresolved() []string {
-	look := newLooker(op.Path)
+	look := files.NewLooker(op.Path)
 	return slices.DeleteFunc(slices.Clone(op.Marked), func(name string) bool {
-		if now := look.stamp(name); strings.HasSuffix(name, asideSuffix) || !now.Mode.IsRegular() || now.Size > 3*maxMerged {
-			return !strings.HasSuffix(name, asideSuffix) || now.missing()
+		if now := look.Stamp(name); strings.HasSuffix(name, asideSuffix) || !now.Mode.IsRegular() || now.Size > 3*objects.MaxMerged {
+			return !strings.HasSuffix(name, asideSuffix) || now.Missing()
 		}
-		return !hasMarkers([]byte(readFile(op.Path, name)))
+		return !hasMarkers([]byte(files.Text(op.Path, name)))
 	})
 }
 

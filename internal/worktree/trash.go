@@ -21,7 +21,7 @@ type trash struct {
 
 // put moves a path to the trash. A missing path is no error.
 func (t *trash) put(path string) error {
-	if !exists(path) {
+	if !files.Exists(path) {
 		return nil
 	}
 	name := rand.Text()
@@ -41,10 +41,10 @@ func (t *trash) empty() error {
 	t.emptying.Lock()
 	defer t.emptying.Unlock()
 	var failures []error
-	for _, name := range namesIn(t.dir) {
+	for _, name := range files.Names(t.dir) {
 		folder := filepath.Join(t.dir, name)
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() {
-			for _, part := range namesIn(folder) {
+			for _, part := range files.Names(folder) {
 				if t.closed.Load() {
 					return nil
 				}

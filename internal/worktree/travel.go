@@ -10,6 +10,11 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/git/objects"
+	"legate/internal/sets"
+	"legate/internal/worktree/record"
+	"legate/internal/worktree/snapshot"
 )
 
 // Manifest names a checkout's contents by their git objects, from which another
@@ -32,20 +37,20 @@ type Manifest struct {
 
 // Weigh returns the bytes in the files that a checkout of dir's repository would hold.
 func (d *Depot) Weigh(ctx context.Context, env []string, dir string) (size int64, err error) {
-	repo, ok := findRepository(files.RepoRoot(files.Resolve(dir)), env)
+	repo, ok := git.Find(files.RepoRoot(files.Resolve(dir)), env)
 	if !ok {
 		return 0, api.Errorf(api.InvalidInput, "a folder travels to a worker as a git repository, and %s is not in one: run `git init` there, or run the child on this machine", dir)
 	}
-	if err := d.checkRoot(repo.dir); err != nil {
+	if err := d.checkRoot(repo.Dir); err != nil {
 		return 0, err
 	}
-	entries, err := repo.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	entries, err := repo.List(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	for _, name := range entries {
-		file := stampOf(filepath.Join(repo.dir, name))
+		file := files.StampOf(filepath.Join(repo.Dir, name))
 		if !file.Mode.IsDir() {
 			size += file.Size
-		} else if _, inner := findRepository(filepath.Join(repo.dir, name), env); inner && isPlainPath(strings.TrimSuffix(name, "/")) {
-			more, _ := d.Weigh(ctx, env, filepath.Join(repo.dir, name)) // a broken one fails when it is packed
+		} else if _, inner := git.Find(filepath.Join(repo.Dir, name), env); inner && git.IsPlainPath(strings.TrimSuffix(name, "/")) {
+			more, _ := d.Weigh(ctx, env, filepath.Join(repo.Dir, name)) // a broken one fails when it is packed
 			size += more
 		}
 	}
@@ -60,11 +65,11 @@ func (w Work) Manifest(ctx context.Context, a Access) (m Manifest, objects []str
 		}
 		tips := slices.DeleteFunc([]string{m.Head, m.Files}, func(id string) bool { return id == "" })
 		// A partial clone lacks the blobs outside its sparse checkout.
-		if objects, err = op.store.git().readingLines(tips).ids(ctx, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin", "--no-walk"); err != nil {
+		if objects, err = op.store.Git().ReadingLines(tips).IDs(ctx, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin", "--no-walk"); err != nil {
 			return nil, err
 		}
-		op.Agreed, op.ParcelRefs = m.Files, map[string]string{headRef: m.Head}
-		return objects, op.save(synced)
+		op.Agreed, op.ParcelRefs = m.Files, map[string]string{git.Head: m.Head}
+		return objects, op.save(record.Synced)
 	})
 	return m, objects, err
 }
@@ -80,8 +85,8 @@ func (op *operation) manifest(ctx context.Context) (m Manifest, err error) {
 		return m, err
 	}
 	inside, _ := filepath.Rel(op.Path, op.Dir) // Dir is below Path
-	m = Manifest{Head: s.refs.commit(), Files: p.Tree, Dir: filepath.ToSlash(inside), Name: s.config.get("user.name"), Email: s.config.get("user.email"), Sparse: op.Sparse}
-	if !isObjectID(s.refs.Head) {
+	m = Manifest{Head: s.refs.Commit(), Files: p.Tree, Dir: filepath.ToSlash(inside), Name: s.config.Get("user.name"), Email: s.config.Get("user.email"), Sparse: op.Sparse}
+	if !git.IsID(s.refs.Head) {
 		m.Branch = s.refs.Head
 	}
 	if err := op.takeCommits(ctx, m.Head); err != nil || !m.Sparse {
@@ -95,14 +100,14 @@ func (op *operation) manifest(ctx context.Context) (m Manifest, err error) {
 
 // missingFrom lists the files of a manifest's Head that its Files lack.
 func (op *operation) missingFrom(ctx context.Context, m Manifest) ([]string, error) {
-	changes, err := op.store.diff(ctx, m.Head, m.Files)
-	return pathsOf(slices.DeleteFunc(changes, func(c change) bool { return !c.After.absent() })), err
+	changes, err := op.store.Diff(ctx, m.Head, m.Files)
+	return git.Paths(slices.DeleteFunc(changes, func(c git.Change) bool { return !c.After.Absent() })), err
 }
 
 // Pack returns a git pack of objects that Manifest listed.
 func (w Work) Pack(ctx context.Context, a Access, objects []string) ([]byte, error) {
 	return operate(ctx, w, a, func(op *operation) ([]byte, error) {
-		return op.store.git().readingLines(objects).output(ctx, "pack-objects", "--quiet", "--stdout")
+		return op.store.Git().ReadingLines(objects).Output(ctx, "pack-objects", "--quiet", "--stdout")
 	})
 }
 
@@ -111,31 +116,31 @@ type Cache string
 
 // Add stores a pack that belongs to the manifest. Calls on one Cache must not overlap.
 func (c Cache) Add(ctx context.Context, env []string, m Manifest, pack []byte) error {
-	s := &store{dir: string(c), shallow: filepath.Join(string(c), "shallow"), env: env}
-	if err := s.create(formatOf(m.Files)); err != nil {
+	s := &objects.Store{Dir: string(c), Shallow: filepath.Join(string(c), "shallow"), Env: env}
+	if err := s.Create(git.FormatOf(m.Files)); err != nil {
 		return err
 	}
-	return s.git().reading(pack).run(ctx, "index-pack", "--stdin")
+	return s.Git().Reading(pack).Run(ctx, "index-pack", "--stdin")
 }
 
 // CreateFrom rebuilds a manifest's checkout at path, from the objects in a cache.
 func (d *Depot) CreateFrom(ctx context.Context, a Access, id string, c Cache, m Manifest, path string) (Info, error) {
-	if !isObjectID(m.Files) || m.Head != "" && !isObjectID(m.Head) || !filepath.IsLocal(m.Dir) || m.Branch != "" && !isRefName(m.Branch) {
-		return Info{}, errMalformed
+	if !git.IsID(m.Files) || m.Head != "" && !git.IsID(m.Head) || !filepath.IsLocal(m.Dir) || m.Branch != "" && !git.IsRefName(m.Branch) {
+		return Info{}, git.ErrMalformed
 	}
 	fresh := state{Head: m.Head, Agreed: m.Files}
-	s := seed{refs: refs{Head: cmp.Or(m.Branch, m.Head, branchPrefix+"main"), Tips: map[string]string{}}}
+	s := seed{refs: git.Refs{Head: cmp.Or(m.Branch, m.Head, git.BranchPrefix+"main"), Tips: map[string]string{}}}
 	if m.Head != "" {
 		if fresh.Known, s.shallow = []string{m.Head}, m.Head+"\n"; m.Branch != "" {
 			s.refs.Tips[m.Branch] = m.Head
 		}
 	}
 	if m.Name != "" && m.Email != "" {
-		s.config = settings{{key: "user.name", value: m.Name}, {key: "user.email", value: m.Email}}
+		s.config = git.Settings{{Key: "user.name", Value: m.Name}, {Key: "user.email", Value: m.Email}}
 	}
 	a.Hidden = nil // the cache is the worker's own
-	return d.build(a, id, fresh, path, m.Dir, string(c), formatOf(m.Files), func(op *operation) error {
-		if err := cmp.Or(op.link(string(c), true), op.endHistoryAt(fresh.Known...)); err != nil {
+	return d.build(a, id, fresh, path, m.Dir, string(c), git.FormatOf(m.Files), func(op *operation) error {
+		if err := cmp.Or(op.link(string(c), true), op.store.EndHistoryAt(fresh.Known...)); err != nil {
 			return err
 		}
 		if m.Sparse {
@@ -143,16 +148,11 @@ func (d *Depot) CreateFrom(ctx context.Context, a Access, id string, c Cache, m 
 			if err != nil {
 				return err
 			}
-			deleted := setOf(m.Deleted)
+			deleted := sets.Of(m.Deleted)
 			s.skipped = slices.DeleteFunc(missing, func(name string) bool { return deleted[name] })
 			// With a remote that promises them, git commits without the blobs that were left out.
-			s.config = append(s.config, setting{key: "remote.origin.promisor", value: "true"}, setting{key: "remote.origin.url", value: os.DevNull})
+			s.config = append(s.config, git.Setting{Key: "remote.origin.promisor", Value: "true"}, git.Setting{Key: "remote.origin.url", Value: os.DevNull})
 		}
-		return op.unpack(ctx, snapshot{Tree: m.Files}, s)
+		return op.unpack(ctx, snapshot.Snapshot{Tree: m.Files}, s)
 	})
-}
-
-// isRefName keeps out what could not stand on a line of its own in git's files. Git checks the rest.
-func isRefName(name string) bool {
-	return strings.HasPrefix(name, "refs/") && !strings.Contains(name, "..") && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' })
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"testing"
+
+	"legate/internal/git/objects"
 )
 
 // overWire passes a value through JSON.
@@ -91,7 +93,7 @@ func (r *rig) released() (*child, []byte) {
 	c.path = filepath.Join(r.base, "state", "work", c.id, "tree")
 	base := r.user(`tree=` + c.path + `; mkdir -p $tree; git ls-files -co --exclude-standard | tar -cT- | tar -xC $tree; cd $tree
 		git clone -q --shared --mirror --template= ` + r.dir + ` .git; git config core.bare false; git config --remove-section remote.origin; git reset -q
-		git clone -q --shared --bare --template= ` + r.dir + ` $tree.base; mkdir $tree.base/info; echo '` + exactBytes + `' >$tree.base/info/attributes
+		git clone -q --shared --bare --template= ` + r.dir + ` $tree.base; mkdir $tree.base/info; echo '` + objects.ExactBytes + `' >$tree.base/info/attributes
 		export GIT_DIR=$tree.base GIT_WORK_TREE=.; git add -A; git write-tree | tr -d '\n'`)
 	stored, err := json.Marshal(map[string]string{"source": r.dir, "path": c.path, "dir": c.path, "base": base})
 	r.must(err)

@@ -1,19 +1,19 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/record"
+	"legate/internal/worktree/snapshot"
 )
 
 // Turn is a turn that may change files.
@@ -39,7 +39,7 @@ type Changed struct {
 	// Authored are those of a checkout's Files that git ignores, and that a tool call wrote or .worktreeinclude brought.
 	Authored []string
 	// Refs are set for a child in place.
-	Refs []RefChange
+	Refs []git.RefChange
 	// Inexact, if set, says why Files comes from file times and the turn cannot be undone.
 	Inexact string
 }
@@ -68,9 +68,9 @@ type turn struct {
 
 // opening is the part of a turn's record that is dropped at its end.
 type opening struct {
-	Snapshot snapshot
-	Ignored  ignoredSet
-	Refs     refs
+	Snapshot snapshot.Snapshot
+	Ignored  snapshot.IgnoredSet
+	Refs     git.Refs
 	// Staged is nil if the index could not be read. Unfinished is the git operation that was under way.
 	Staged     *stagedMemo
 	Unfinished string
@@ -88,7 +88,7 @@ const turnPrefix = "turn-"
 func (op *operation) turnPath(number int) string { return op.file(turnPrefix + strconv.Itoa(number)) }
 
 func (op *operation) turnNumbers() (numbers []int) {
-	for _, name := range namesIn(op.depot.childDir(op.id)) {
+	for _, name := range files.Names(op.depot.childDir(op.id)) {
 		if number, err := strconv.Atoi(strings.TrimPrefix(name, turnPrefix)); err == nil {
 			numbers = append(numbers, number)
 		}
@@ -104,7 +104,7 @@ func (op *operation) turns() ([]turn, error) {
 	numbers := op.turnNumbers()
 	turns := make([]turn, len(numbers))
 	for i, number := range numbers {
-		if err := load(op.turnPath(number), &turns[i]); err != nil {
+		if err := record.Load(op.turnPath(number), &turns[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -136,26 +136,6 @@ func (w Work) BeginTurn(ctx context.Context, a Access, t Turn) error {
 	return err
 }
 
-// watch records a child that has no checkout.
-func (w Work) watch(ctx context.Context, a Access, t Turn) error {
-	defer w.depot.children.lock(w.id)()
-	if exists(w.depot.statePath(w.id)) {
-		return nil
-	}
-	fresh := state{Dir: files.Resolve(t.Dir), Lineage: t.Lineage}
-	fresh.Source = files.RepoRoot(fresh.Dir)
-	repo, ok := findRepository(fresh.Source, a.Env)
-	if fresh.Source != fresh.Dir && (!ok || w.depot.checkRoot(fresh.Source) != nil || repo.run(ctx, "check-ignore", "--quiet", "--", fresh.Dir) == nil) {
-		fresh.Source, ok = fresh.Dir, false // the folder stands by itself
-	}
-	var config settings
-	if ok && strings.Contains(strings.ToLower(readFile(repo.common, "config")), "sha256") {
-		config, _ = repo.settings(ctx) // a broken repository counts as a plain folder
-	}
-	_, err := w.begin(a, fresh, fresh.Source, config.format())
-	return err
-}
-
 func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 	if op.inPlace() {
 		err = op.locate(ctx, "")
@@ -167,14 +147,14 @@ func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 	}
 	defer op.depot.folders.lock(op.root())()
 	var t turn
-	if load(op.turnPath(begun.Number), &t) == nil {
+	if record.Load(op.turnPath(begun.Number), &t) == nil {
 		if t.Ended {
 			return nil
 		}
 		return op.enter(&t, begun.Lineage)
 	}
 	var previous turn
-	if load(op.turnPath(op.lastTurn()), &previous) == nil && !previous.Ended { // as after a full disk
+	if record.Load(op.turnPath(op.lastTurn()), &previous) == nil && !previous.Ended { // as after a full disk
 		if err := op.endTurn(ctx, &previous, false, nil); err != nil {
 			return err
 		}
@@ -185,76 +165,29 @@ func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 	} else {
 		err = op.openInCheckout(ctx, &t, begun.Lineage)
 	}
-	if errors.Is(err, errTooLarge) || errors.Is(err, errNoGit) || op.inPlace() && (api.Is(err, api.PermissionDenied) || api.Is(err, api.LimitExceeded)) {
+	if errors.Is(err, snapshot.ErrTooLarge) || errors.Is(err, git.ErrNotInstalled) || op.inPlace() && (api.Is(err, api.PermissionDenied) || api.Is(err, api.LimitExceeded)) {
 		t.Inexact, t.Opening = err.Error(), opening{}
 	} else if err != nil {
 		return err
 	}
-	t.Before, t.HeadBefore, t.Opening.Reach = t.Opening.Snapshot.Tree, t.Opening.Refs.commit(), op.reach(begun.Writable)
+	t.Before, t.HeadBefore, t.Opening.Reach = t.Opening.Snapshot.Tree, t.Opening.Refs.Commit(), op.reach(begun.Writable)
 	return op.enter(&t, begun.Lineage)
 }
 
 func (op *operation) openInCheckout(ctx context.Context, t *turn, lineage []string) (err error) {
 	untouched := op.Untouched
-	t.Opening.Snapshot, t.Opening.Ignored, err = op.checkoutFolder().survey(ctx, func() (snapshot, error) {
+	t.Opening.Snapshot, t.Opening.Ignored, err = op.checkoutFolder().Survey(ctx, func() (snapshot.Snapshot, error) {
 		if untouched {
-			return snapshot{Tree: op.Base}, nil // git would read every file, since all are new
+			return snapshot.Snapshot{Tree: op.Base}, nil // git would read every file, since all are new
 		}
 		p, err := op.currentLocked(ctx)
-		return p.snapshot, err
+		return p.Snapshot, err
 	})
 	if err != nil || !untouched && slices.Equal(op.Lineage, lineage) {
 		return err
 	}
 	op.Untouched, op.Lineage = false, lineage
-	return op.save(synced)
-}
-
-func (op *operation) openInPlace(ctx context.Context, t *turn) (err error) {
-	if err := op.depot.checkRoot(op.Source); err != nil {
-		return api.Errorf(api.PermissionDenied, "%s holds the home folder or legate's state, of which no snapshot is taken", op.Source)
-	}
-	repo, ok := findRepository(op.Source, op.Env)
-	var reading errgroup.Group
-	if t.Excludes = plainExcludes; ok {
-		reading.Go(func() error {
-			found, err := repo.refs(ctx)
-			if err != nil || found.commit() != "" && formatOf(found.commit()) != op.store.format() {
-				return nil // the files can be undone all the same
-			}
-			t.Opening.Refs, t.Opening.Unfinished = found, repo.unfinished()
-			if staged, err := op.watchStaged(ctx, repo, found.commit()); err == nil {
-				t.Opening.Staged = &staged
-			}
-			return op.link(repo.common, false) // a deleted branch then outlasts a gc
-		})
-		if config, err := repo.settings(ctx); err == nil {
-			t.InRepository, t.Excludes = true, repo.excludes(config)
-		}
-	}
-	f := op.watchedFolder(t)
-	if !exists(f.index) {
-		_ = reading.Wait() // with the objects linked, the first snapshot stores only what is uncommitted
-	}
-	t.Opening.Snapshot, t.Opening.Ignored, err = f.survey(ctx, func() (snapshot, error) { return f.snapshot(ctx, dropIgnored) })
-	if err := cmp.Or(err, reading.Wait()); err != nil {
-		return err
-	}
-	d, err := openDisk(op.Source, op.store)
-	if err != nil {
-		return err
-	}
-	defer d.close()
-	return f.saveIgnored(d, t.Opening.Ignored)
-}
-
-// watchedFolder takes the snapshots of a child in place, by the rules that held when a turn began.
-func (op *operation) watchedFolder(t *turn) folder {
-	f := folder{store: op.store, root: op.Source, index: filepath.Join(op.store.dir, "index.bounded"), excludes: t.Excludes, never: setOf(op.Withheld), bounded: true}
-	if repo, ok := findRepository(op.Source, op.Env); ok && t.InRepository {
-		f.repo = &repo
-	}
-	return f
+	return op.save(record.Synced)
 }
 
 // EndTurn returns what changed since BeginTurn, and the same if it is called
@@ -272,9 +205,9 @@ func (op *operation) endTurn(ctx context.Context, t *turn, idle bool, written []
 	} else if err := op.measure(ctx, t, written); err != nil {
 		return err
 	}
-	if all := sorted(op.Authored, t.Authored); len(all) > len(op.Authored) {
+	if all := sets.Sorted(op.Authored, t.Authored); len(all) > len(op.Authored) {
 		op.Authored = all
-		if err := op.save(synced); err != nil {
+		if err := op.save(record.Synced); err != nil {
 			return err
 		}
 	}
@@ -282,7 +215,7 @@ func (op *operation) endTurn(ctx context.Context, t *turn, idle bool, written []
 		return err
 	}
 	t.Ended, t.Opening = true, opening{}
-	return save(op.turnPath(t.Step.Turn), t, durability(len(t.Files)+len(t.Step.Refs)+len(t.Step.Index) > 0))
+	return record.Save(op.turnPath(t.Step.Turn), t, record.Durability(len(t.Files)+len(t.Step.Refs)+len(t.Step.Index) > 0))
 }
 
 // SoFar is EndTurn, but leaves the turn open.
@@ -298,14 +231,14 @@ func (w Work) withTurn(ctx context.Context, a Access, number int, ifOpen func(*o
 		}
 		defer op.depot.folders.lock(op.root())()
 		var t turn
-		err := load(op.turnPath(number), &t)
+		err := record.Load(op.turnPath(number), &t)
 		if errors.Is(err, fs.ErrNotExist) {
 			return Changed{}, api.Errorf(api.InvalidInput, "turn %d of child %s began without a snapshot", number, op.id)
 		}
 		if err == nil && !t.Ended {
 			err = ifOpen(op, &t)
 		}
-		shared := setOf(t.Step.Shared)
+		shared := sets.Of(t.Step.Shared)
 		return Changed{
 			Root: op.root(), Files: t.Files, Authored: t.Authored, Refs: t.Step.Refs, Inexact: t.Inexact,
 			Shared: slices.DeleteFunc(slices.Clone(t.Files), func(name string) bool { return !shared[name] }),

@@ -9,6 +9,9 @@ import (
 	"strconv"
 
 	"legate/internal/api"
+	"legate/internal/git"
+	"legate/internal/sets"
+	"legate/internal/worktree/disk"
 )
 
 // step is one thing that Undo can take back: a turn in place, or an apply.
@@ -16,25 +19,25 @@ type step struct {
 	// Turn is the turn's number, or for an apply that of the last turn before it.
 	Turn int
 	// Changes are to the user's files, and Ignored to those that git ignores.
-	Changes, Ignored []change
+	Changes, Ignored []git.Change
 	// Shared are files that someone else may have changed. Of Uncovered no earlier version was stored.
 	Shared, Uncovered []string
-	Refs              []RefChange
+	Refs              []git.RefChange
 	// Index is what a turn staged or unstaged, and Began the git operation that it left under way.
 	Index []entryChange
 	Began string
 	// Foreign holds the refs that moved over commits which are not the child's own.
 	Foreign map[string]bool
 	// Base is how an apply moved the checkout's base.
-	Base []change
+	Base []git.Change
 }
 
 // redo is what one Undo did.
 type redo struct {
 	// Keys are those that it added to Reverted.
 	Keys        []string
-	Edits, Base []change
-	Refs        []RefChange
+	Edits, Base []git.Change
+	Refs        []git.RefChange
 	Index       []entryChange
 }
 
@@ -53,11 +56,11 @@ type UndoOptions struct {
 // checkout, all or none. It keeps later work, and skips shared files.
 func (w Work) Undo(ctx context.Context, a Access, o UndoOptions) (Outcome, error) {
 	return operate(ctx, w, a, func(op *operation) (Outcome, error) {
-		layers, record, notes, err := op.toUndo(ctx, o)
+		layers, taken, notes, err := op.toUndo(ctx, o)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if len(record.Keys) == 0 {
+		if len(taken.Keys) == 0 {
 			if len(notes) > 0 {
 				return Outcome{Notes: notes}, nil
 			}
@@ -65,17 +68,17 @@ func (w Work) Undo(ctx context.Context, a Access, o UndoOptions) (Outcome, error
 		}
 		out, err := op.revert(ctx, undone, layers, func(made step) (next state, err error) {
 			next = op.state
-			record.Edits, record.Refs, record.Index = made.Changes, made.Refs, made.Index
-			next.Reverted, next.Redos = setOf(append(keysOf(op.Reverted), record.Keys...)), slices.Concat(op.Redos, []redo{record})
+			taken.Edits, taken.Refs, taken.Index = made.Changes, made.Refs, made.Index
+			next.Reverted, next.Redos = sets.Of(append(sets.Keys(op.Reverted), taken.Keys...)), slices.Concat(op.Redos, []redo{taken})
 			for _, l := range layers {
 				if len(l.Base) > 0 { // the work is unapplied again
-					next.Base, err = op.store.absorb(ctx, next.Base, reversed(l.Base))
+					next.Base, err = op.store.Absorb(ctx, next.Base, git.Reversed(l.Base))
 				}
 				if err != nil {
 					return next, err
 				}
 			}
-			next.Redos[len(next.Redos)-1].Base, err = op.store.diff(ctx, op.Base, next.Base)
+			next.Redos[len(next.Redos)-1].Base, err = op.store.Diff(ctx, op.Base, next.Base)
 			return next, err
 		})
 		if err == nil {
@@ -122,7 +125,7 @@ func (w Work) Redo(ctx context.Context, a Access) (Outcome, error) {
 				delete(next.Reverted, key)
 			}
 			if len(last.Base) > 0 {
-				next.Base, err = op.store.absorb(ctx, op.Base, reversed(last.Base))
+				next.Base, err = op.store.Absorb(ctx, op.Base, git.Reversed(last.Base))
 			}
 			return next, err
 		})
@@ -130,13 +133,13 @@ func (w Work) Redo(ctx context.Context, a Access) (Outcome, error) {
 }
 
 // toUndo returns the parts of the steps that are to be taken back, newest first.
-func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, record redo, notes []string, err error) {
+func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, taken redo, notes []string, err error) {
 	steps := map[string]step{}
 	var keys []string
 	if op.inPlace() {
 		turns, err := op.turnsUpToNow(ctx)
 		if err != nil {
-			return nil, record, nil, err
+			return nil, taken, nil, err
 		}
 		for _, t := range turns {
 			if steps[t.key()], keys = t.Step, append(keys, t.key()); t.Inexact != "" && (o.Turn == 0 || o.Turn == t.Step.Turn) {
@@ -155,7 +158,7 @@ func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, 
 		if o.Turn != 0 && s.Turn != o.Turn {
 			continue
 		}
-		layer, shared := step{Foreign: s.Foreign, Began: s.Began}, setOf(s.Shared)
+		layer, shared := step{Foreign: s.Foreign, Began: s.Began}, sets.Of(s.Shared)
 		for _, name := range o.Paths {
 			delete(shared, name)
 		}
@@ -166,27 +169,27 @@ func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, 
 				layer.Shared = append(layer.Shared, c.Path)
 				continue
 			}
-			layer.Changes, record.Keys = append(layer.Changes, c), append(record.Keys, key+c.Path)
+			layer.Changes, taken.Keys = append(layer.Changes, c), append(taken.Keys, key+c.Path)
 		}
 		for _, c := range s.Index {
 			if entryKey := key + "/" + c.Path; !op.Reverted[entryKey] && !shared[c.Path] {
-				layer.Index, record.Keys = append(layer.Index, c), append(record.Keys, entryKey)
+				layer.Index, taken.Keys = append(layer.Index, c), append(taken.Keys, entryKey)
 			}
 		}
 		if !op.Reverted[key] {
 			if uncovered = append(uncovered, s.Uncovered...); len(s.Refs)+len(s.Base) > 0 {
-				layer.Refs, layer.Base, record.Keys = s.Refs, s.Base, append(record.Keys, key)
+				layer.Refs, layer.Base, taken.Keys = s.Refs, s.Base, append(taken.Keys, key)
 			}
 		}
 		layers, skipped = append(layers, layer), append(skipped, layer.Shared...)
 	}
 	if len(skipped) > 0 {
-		notes = append(notes, "these files were skipped, since someone else may have changed them during the turn: "+listed(sorted(skipped)))
+		notes = append(notes, "these files were skipped, since someone else may have changed them during the turn: "+listed(sets.Sorted(skipped)))
 	}
 	if len(uncovered) > 0 {
-		notes = append(notes, "these changed, but are ignored or too large, and stay as they are: "+listed(sorted(uncovered)))
+		notes = append(notes, "these changed, but are ignored or too large, and stay as they are: "+listed(sets.Sorted(uncovered)))
 	}
-	return layers, record, notes, nil
+	return layers, taken, notes, nil
 }
 
 // revert takes back the layers, in order. then gives the state that follows from the changes that this makes.
@@ -195,21 +198,21 @@ func (op *operation) revert(ctx context.Context, verb string, layers []step, the
 		return out, err
 	}
 	defer op.depot.folders.lock(op.Source)()
-	d, err := openDisk(op.Source, op.store)
+	d, err := disk.Open(op.Source, op.store)
 	if err != nil {
 		return out, err
 	}
-	defer d.close()
-	plan := newPlan(d)
+	defer d.Close()
+	plan := disk.NewPlan(d)
 	for _, layer := range layers {
-		if err := cmp.Or(op.checkBound(layer.Changes), plan.add(ctx, reversed(layer.Changes))); err != nil {
+		if err := cmp.Or(op.checkBound(layer.Changes), plan.Add(ctx, git.Reversed(layer.Changes))); err != nil {
 			return out, err
 		}
 	}
-	j := &journal{Edits: plan.finish(), Reason: verb}
-	if len(plan.conflicts) > 0 {
-		return Outcome{Conflicts: keysOf(plan.conflicts)}, api.Errorf(api.Conflict,
-			"nothing was %s, since these files were changed again on the same lines: %s. Set those edits aside first, or revert by hand with the patch from `diff`", verb, listed(keysOf(plan.conflicts)))
+	j := &journal{Job: disk.Job{Edits: plan.Finish()}, Reason: verb}
+	if len(plan.Conflicts) > 0 {
+		return Outcome{Conflicts: sets.Keys(plan.Conflicts)}, api.Errorf(api.Conflict,
+			"nothing was %s, since these files were changed again on the same lines: %s. Set those edits aside first, or revert by hand with the patch from `diff`", verb, listed(sets.Keys(plan.Conflicts)))
 	}
 	var restaged []entryChange
 	if restaged, out.Notes, err = op.revertRefs(ctx, layers, j); err != nil {
@@ -222,6 +225,6 @@ func (op *operation) revert(ctx context.Context, verb string, layers []step, the
 	if err != nil {
 		return Outcome{}, err
 	}
-	out.Files, out.Refs, out.Notes = pathsOf(j.Edits), j.Refs, append(out.Notes, notes...)
+	out.Files, out.Refs, out.Notes = git.Paths(j.Edits), j.Refs, append(out.Notes, notes...)
 	return out, nil
 }

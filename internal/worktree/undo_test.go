@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"legate/internal/api"
+	"legate/internal/files"
 )
 
 func TestChangedFilesAreExact(t *testing.T) {
@@ -186,7 +187,7 @@ func TestWorkAfterACrashIsNotTheChilds(t *testing.T) {
 	c.do("rm f; echo >childs")
 	r.restart()
 	// File times cannot be set back, so the last sign of life is set to just after the child's write.
-	died := time.Unix(0, stampOf(filepath.Join(r.dir, "childs")).Changed).Add(-stopDelay)
+	died := time.Unix(0, files.StampOf(filepath.Join(r.dir, "childs")).Changed).Add(-stopDelay)
 	r.must(os.Chtimes(filepath.Join(r.depot.childDir(c.id), turnPrefix+"1"), died, died))
 	r.user("until [ users -nt childs ]; do echo >users; done")
 	r.same(c.end().Files, "childs", "f")

@@ -7,25 +7,29 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"legate/internal/git"
+	"legate/internal/git/objects"
+	"legate/internal/sets"
 )
 
 // revertRefs adds to a journal the changes that put refs back, and those that
 // make the index follow. The notes say which refs stay, and why.
 func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) (restaged []entryChange, notes []string, err error) {
 	moved := slices.ContainsFunc(layers, func(l step) bool { return len(l.Refs) > 0 })
-	repo, ok := findRepository(op.Source, op.Env)
-	var now refs
+	repo, ok := git.Find(op.Source, op.Env)
+	var now git.Refs
 	if ok {
-		now, err = repo.refs(ctx)
+		now, err = repo.Refs(ctx)
 	}
-	if !ok || exitCode(err) != 0 {
+	if !ok || git.ExitCode(err) != 0 {
 		if moved {
 			notes = append(notes, "no branch was restored, since the git repository is gone or broken")
 		}
 		return nil, notes, nil
 	}
 	if err == nil && moved {
-		err = op.link(repo.common, true)
+		err = op.link(repo.Common, true)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -34,71 +38,71 @@ func (op *operation) revertRefs(ctx context.Context, layers []step, j *journal) 
 	next.Tips = maps.Clone(now.Tips)
 	for _, layer := range layers {
 		for _, c := range layer.Refs {
-			if next.at(c.Name) == c.Old && c.Name != stashRef || c.Name == stashRef && (c.Old == "" || now.hasStash(c.Old)) {
+			if next.At(c.Name) == c.Old && c.Name != git.StashRef || c.Name == git.StashRef && (c.Old == "" || now.HasStash(c.Old)) {
 				continue
 			}
 			if reason := op.whyItStays(ctx, repo, now, next, c, layer.Foreign[c.Name]); reason != "" {
-				notes = append(notes, fmt.Sprintf("%s stays as it is, since %s (it was at %s)", describeRef(c.Name), reason, describeRef(cmp.Or(c.Old, "no commit"))))
+				notes = append(notes, fmt.Sprintf("%s stays as it is, since %s (it was at %s)", git.Describe(c.Name), reason, git.Describe(cmp.Or(c.Old, "no commit"))))
 				continue
 			}
 			switch c.Name {
-			case stashRef:
-				j.Refs = append(j.Refs, c.reversed())
-			case headRef:
+			case git.StashRef:
+				j.Refs = append(j.Refs, c.Reversed())
+			case git.Head:
 				next.Head = c.Old
 			default:
 				next.Tips[c.Name] = c.Old
 			}
 		}
 	}
-	for _, name := range append(keysOf(next.Tips), headRef) {
-		if next.at(name) != now.at(name) {
-			j.Refs = append(j.Refs, RefChange{name, now.at(name), next.at(name)})
+	for _, name := range append(sets.Keys(next.Tips), git.Head) {
+		if next.At(name) != now.At(name) {
+			j.Refs = append(j.Refs, git.RefChange{Name: name, Old: now.At(name), New: next.At(name)})
 		}
 	}
-	if name := repo.unfinished(); name != "" && slices.ContainsFunc(layers, func(l step) bool { return l.Began == name }) {
+	if name := repo.Unfinished(); name != "" && slices.ContainsFunc(layers, func(l step) bool { return l.Began == name }) {
 		notes = append(notes, fmt.Sprintf("the git %s that the child began is still under way: `git %[1]s --quit` ends it", name))
 	}
-	restaged, more, err := op.revertIndex(ctx, repo, now.commit(), next.commit(), layers, j)
+	restaged, more, err := op.revertIndex(ctx, repo, now.Commit(), next.Commit(), layers, j)
 	return restaged, append(notes, more...), err
 }
 
 // whyItStays returns "" if a ref can be put back, and then has made sure that the repository has its objects.
-func (op *operation) whyItStays(ctx context.Context, repo repository, now, next refs, c RefChange, foreign bool) string {
+func (op *operation) whyItStays(ctx context.Context, repo git.Repository, now, next git.Refs, c git.RefChange, foreign bool) string {
 	switch {
-	case c.Name != stashRef && next.at(c.Name) != c.New:
+	case c.Name != git.StashRef && next.At(c.Name) != c.New:
 		return "it has changed again"
-	case now.Elsewhere[c.Name] || c.Name == headRef && now.Elsewhere[c.Old]:
+	case now.Elsewhere[c.Name] || c.Name == git.Head && now.Elsewhere[c.Old]:
 		return "another worktree has the branch checked out"
 	case foreign:
 		return "it moved over commits that are not the child's own"
-	case c.Name != headRef && c.New != "" && isPushed(ctx, repo, now, c):
+	case c.Name != git.Head && c.New != "" && isPushed(ctx, repo, now, c):
 		return "its new commits have been pushed"
-	case isObjectID(c.Old) && op.deliver(ctx, repo, now, c.Old) != nil && !repo.has(ctx, c.Old):
+	case git.IsID(c.Old) && op.deliver(ctx, repo, now, c.Old) != nil && !repo.Has(ctx, c.Old):
 		return "its commits are gone"
 	}
 	return ""
 }
 
 // isPushed reports whether a remote has any of the commits that a ref gained.
-func isPushed(ctx context.Context, repo repository, now refs, c RefChange) bool {
-	gained := append(excluding(c.Old), c.New)
+func isPushed(ctx context.Context, repo git.Repository, now git.Refs, c git.RefChange) bool {
+	gained := append(git.Excluding(c.Old), c.New)
 	local := slices.Clone(gained)
 	for name, id := range now.Tips {
-		if strings.HasPrefix(name, remotePrefix) {
+		if strings.HasPrefix(name, git.RemotePrefix) {
 			local = append(local, "^"+id)
 		}
 	}
-	all, err := repo.readingLines(gained).line(ctx, "rev-list", "--count", "--ignore-missing", "--stdin")
-	unpushed, unpushedErr := repo.readingLines(local).line(ctx, "rev-list", "--count", "--ignore-missing", "--stdin")
+	all, err := repo.ReadingLines(gained).Line(ctx, "rev-list", "--count", "--ignore-missing", "--stdin")
+	unpushed, unpushedErr := repo.ReadingLines(local).Line(ctx, "rev-list", "--count", "--ignore-missing", "--stdin")
 	return err != nil || unpushedErr != nil || all != unpushed
 }
 
 // deliver copies to the user's repository the objects of a commit that its refs do not reach.
-func (op *operation) deliver(ctx context.Context, repo repository, now refs, commit string) error {
-	pack, err := op.store.git().readingLines(append(excluding(now.all()...), commit)).output(ctx, "pack-objects", "--quiet", "--revs", "--stdout")
-	if err != nil || isEmptyPack(pack) {
+func (op *operation) deliver(ctx context.Context, repo git.Repository, now git.Refs, commit string) error {
+	pack, err := op.store.Git().ReadingLines(append(git.Excluding(now.All()...), commit)).Output(ctx, "pack-objects", "--quiet", "--revs", "--stdout")
+	if err != nil || objects.IsEmptyPack(pack) {
 		return err
 	}
-	return repo.reading(pack).run(context.WithoutCancel(ctx), "index-pack", "--stdin")
+	return repo.Reading(pack).Run(context.WithoutCancel(ctx), "index-pack", "--stdin")
 }

@@ -2,14 +2,16 @@ package worktree
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/git/objects"
 	"legate/internal/proc"
+	"legate/internal/worktree/record"
 )
 
 // Access is how one call runs git.
@@ -61,83 +63,12 @@ type Info struct {
 type Outcome struct {
 	Files, Conflicts []string
 	// Commits and Branch come from Ship.
-	Commits []Commit
+	Commits []git.Commit
 	Branch  string
 	// Refs are those that Undo or Redo changed.
-	Refs []RefChange
+	Refs []git.RefChange
 	// Notes are sentences on what was left out, skipped or kept aside.
 	Notes []string
-}
-
-// state is a child's stored record. A write replaces it in one step.
-type state struct {
-	// Serial counts the journalled writes.
-	Serial int
-	// Source is empty on a worker. SourceID finds the folder again after a move.
-	Source   string
-	SourceID fileID
-	// Path is empty in place.
-	Path, Dir string
-	// Store is its store's path below the depot's stores.
-	Store string
-	// Withheld are the paths in Source that the child may not read. No snapshot takes them in.
-	Withheld []string
-	// Lineage holds the ids of the child's ancestors.
-	Lineage []string
-	// Unfinished is set while the checkout is made, and Untouched until its first turn.
-	Unfinished, Untouched bool
-
-	// Head is the commit at the start. From is the ref that it came from, and
-	// FromTip the last commit of that ref that the checkout has taken in.
-	Head, From, FromTip string
-	// Base is the tree from which the child's changes count.
-	Base string
-	// Excludes are the user's ignore patterns outside any .gitignore.
-	Excludes             string
-	Included, Submodules []string
-	// Authored are the ignored files that are the child's work rather than a build's.
-	Authored []string
-	// Sparse is set if files of Head were left out. Filtered is set if git filters are configured.
-	Sparse, Filtered bool
-	// Marked are the files in which a merge left conflicts.
-	Marked []string
-
-	// Known are the user's commits at the start, and Landed the child's that have been delivered.
-	Known, Landed []string
-	// Origins are the points from which Ship replays commits, oldest first.
-	Origins []origin
-	// Shipped is the child's tree at the last Ship, which omitted the paths in LeftOut.
-	Shipped string
-	LeftOut []string
-
-	// AppliedTurn is the child's latest turn when its work was last applied or shipped, or 0.
-	AppliedTurn int
-	// Applies are the writes to the user's folder that Undo can take back.
-	Applies []step
-	// Reverted holds the keys of what is undone, and Redos how to bring it back, oldest first.
-	Reverted map[string]bool
-	Redos    []redo
-
-	// Agreed is the last tree that both this machine and the other have.
-	Agreed string
-	// LastParcel is the id of the last parcel imported, and ParcelRefs the refs that it set.
-	LastParcel string
-	ParcelRefs map[string]string
-}
-
-func (s *state) inPlace() bool { return s.Path == "" }
-
-// discarded goes by the disk, so that moving the checkout away is the only step of a discard.
-func (s *state) discarded() bool { return s.Path != "" && (s.Unfinished || !exists(s.Path)) }
-
-func (w Work) load() (kept state, err error) {
-	if err = fs.ErrNotExist; filepath.IsLocal(w.id) {
-		err = load(w.depot.statePath(w.id), &kept)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.InvalidInput, "child %s has no worktree, and no turn of it could change files", w.id)
-	}
-	return kept, err
 }
 
 // Info does not wait for other calls.
@@ -159,7 +90,7 @@ type operation struct {
 	Work
 	Access
 	state
-	store *store
+	store *objects.Store
 }
 
 func operate[T any](ctx context.Context, w Work, a Access, do func(*operation) (T, error)) (result T, err error) {
@@ -169,7 +100,7 @@ func operate[T any](ctx context.Context, w Work, a Access, do func(*operation) (
 		return result, err
 	}
 	op := w.operation(a, kept)
-	defer op.store.close()
+	defer op.store.Close()
 	if err := op.finishJournal(ctx); err != nil {
 		return result, err
 	}
@@ -178,7 +109,7 @@ func operate[T any](ctx context.Context, w Work, a Access, do func(*operation) (
 
 func (w Work) operation(a Access, kept state) *operation {
 	op := &operation{Work: w, Access: a, state: kept}
-	op.store = &store{dir: w.depot.storeDir(kept.Store), shallow: op.file("shallow"), env: a.Env}
+	op.store = &objects.Store{Dir: w.depot.storeDir(kept.Store), Shallow: op.file("shallow"), Env: a.Env}
 	return op
 }
 
@@ -191,30 +122,24 @@ func (w Work) begin(a Access, fresh state, key, format string) (*operation, erro
 	w.depot.sweeping.RLock()
 	defer w.depot.sweeping.RUnlock()
 	w.depot.created.Store(w.id, true)
-	for _, hidden := range sorted(a.Hidden) {
-		if name, err := filepath.Rel(fresh.Source, hidden); err == nil && isPlainPath(filepath.ToSlash(name)) {
-			fresh.Withheld = append(fresh.Withheld, filepath.ToSlash(name))
-		}
-	}
-	// Children share a store only if it is the same folder, and they may see the same files in it.
-	fresh.SourceID = stampOf(fresh.Source).File
-	fresh.Store = storeName(fmt.Sprint(key, fresh.SourceID.Inode, fresh.SourceID.Born, fresh.Withheld), format)
+	fresh.SourceID, fresh.Withheld = files.StampOf(fresh.Source).File, withheldIn(fresh.Source, a.Hidden)
+	fresh.Store = storeName(shelfName(key, fresh.SourceID, fresh.Withheld), format)
 	op := w.operation(a, fresh)
-	if err := op.save(unsynced); err != nil {
+	if err := op.save(record.Unsynced); err != nil {
 		return nil, err
 	}
-	defer w.depot.folders.lock(op.store.dir)()
-	return op, op.store.create(format)
+	defer w.depot.folders.lock(op.store.Dir)()
+	return op, op.store.Create(format)
 }
 
 // file is the path of one of the child's records.
 func (op *operation) file(name string) string { return filepath.Join(op.depot.childDir(op.id), name) }
 
-func (op *operation) save(sync durability) error {
+func (op *operation) save(sync record.Durability) error {
 	if err := op.depot.step(); err != nil {
 		return err
 	}
-	return save(op.depot.statePath(op.id), &op.state, sync)
+	return record.Save(op.depot.statePath(op.id), &op.state, sync)
 }
 
 // root is the folder in which the child changes files.
@@ -240,4 +165,17 @@ func (op *operation) needCheckout() error {
 		return api.Errorf(api.PermissionDenied, "the worktree %s is no longer a folder: discard it", op.Path)
 	}
 	return nil
+}
+
+// listed names files in a message.
+func listed(paths []string) string { return api.Cut(strings.Join(paths, ", "), 4<<10) }
+
+// own returns the child's repository, or one in a folder below it, in which git
+// runs confined. The child may have deleted it.
+func (op *operation) own(folder string) (git.Repository, bool) {
+	repo, ok := git.Find(filepath.Join(op.root(), folder), op.Env)
+	if repo.Launch = op.Confined; repo.Launch == nil {
+		repo.Launch = func(proc.Command) (proc.Process, error) { return nil, os.ErrPermission }
+	}
+	return repo, ok
 }

@@ -5,7 +5,6 @@ package worktree
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +13,8 @@ import (
 	"testing"
 
 	"legate/internal/api"
+	"legate/internal/files"
+	"legate/internal/worktree/disk"
 )
 
 // killed is the panic that stands for SIGKILL. No deferred call in the package changes a user's file or a record.
@@ -97,7 +98,7 @@ func TestASaveDuringAWriteIsKept(t *testing.T) {
 			out, err := c.tryApply()
 			r.depot.fault, reached = nil, steps >= n
 			all := fmt.Sprint(r.content(r.dir))
-			if reached && !strings.Contains(all, "SAVE") || strings.Contains(all, stagingPrefix) || strings.Contains(all, ".saved.") && len(out.Notes) == 0 {
+			if reached && !strings.Contains(all, "SAVE") || strings.Contains(all, disk.StagingPrefix) || strings.Contains(all, ".saved.") && len(out.Notes) == 0 {
 				t.Fatalf("%q before step %d left %s (%v)", save, n, all, err)
 			}
 			if err != nil {
@@ -136,7 +137,7 @@ func TestRecoveryKeepsWhatTheUserDidSinceTheCrash(t *testing.T) {
 			c := r.checkout()
 			c.do("sed -i 1s/.*/child/ a b")
 			r.depot.fault = func() error {
-				if strings.HasPrefix(readFile(r.dir, "a"), "child") {
+				if strings.HasPrefix(files.Text(r.dir, "a"), "child") {
 					panic(killed{})
 				}
 				return nil
@@ -153,31 +154,28 @@ func TestRecoveryKeepsWhatTheUserDidSinceTheCrash(t *testing.T) {
 	}
 }
 
-func TestAWriteThatCannotBeMadeChangesNothing(t *testing.T) {
-	r := newRig(t, "echo 1 >a; "+commitAll)
-	c := r.checkout()
-	c.do("echo 2 >a; echo >b")
-	before := r.content(r.dir)
-	r.must(os.WriteFile(filepath.Join(r.dir, ".git", "index.lock"), nil, 0o600))
-	if _, err := c.tryShip(""); err == nil || !maps.Equal(r.content(r.dir), before) {
-		t.Fatalf("got %v and %q", err, r.content(r.dir))
+func TestGitOfTheUsersDuringAShipIsAConflict(t *testing.T) {
+	for name, script := range map[string]string{
+		"commit":       "git commit -q --allow-empty -m mine",
+		"add":          "echo 3 >a; git add a; echo 1 >a",
+		"locked index": "touch .git/index.lock",
+		"locked ref":   "touch .git/refs/heads/main.lock",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "echo 1 >a; "+commitAll)
+			c := r.checkout()
+			c.do("echo 2 >a; echo >b")
+			const look = "git log --format=%s; git ls-files --stage; ls -A; cat a"
+			var before string
+			r.depot.fault = func() error {
+				before, r.depot.fault = r.user(script+"; "+look), nil
+				return nil
+			}
+			_, err := c.tryShip("")
+			r.refused(err, api.Conflict, "nothing was changed", "try again")
+			r.same([]string{r.user(look)}, before)
+		})
 	}
-	r.prints(r.dir, "rm .git/index.lock; git log --format=%s; git status -s", "change")
-}
-
-func TestACommitOfTheUsersDuringAShipIsAConflict(t *testing.T) {
-	r := newRig(t, "echo 1 >a; "+commitAll)
-	c := r.checkout()
-	c.do("echo 2 >a")
-	r.depot.fault = func() error {
-		r.depot.fault = nil
-		r.user("git commit -q --allow-empty -m mine")
-		return nil
-	}
-	_, err := c.tryShip("")
-	r.refused(err, api.Conflict, "branch main has moved", "try again")
-	r.prints(r.dir, "git log --format=%s; git status -s", "mine change")
-	c.ship("")
 }
 
 func TestAKilledCreateLeavesNoCheckout(t *testing.T) {

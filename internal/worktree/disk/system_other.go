@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package worktree
+package disk
 
 import (
 	"errors"
@@ -8,7 +8,5 @@ import (
 )
 
 func renameAt(*os.File, string, *os.File, string, bool) error { return errors.ErrUnsupported }
-
-func birthTime(string) int64 { return 0 }
 
 func hasWriter(*os.File) bool { return false }

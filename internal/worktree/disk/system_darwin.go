@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import (
 	"os"
@@ -12,12 +12,6 @@ func renameAt(fromDir *os.File, from string, toDir *os.File, to string, exchange
 		flags = unix.RENAME_SWAP
 	}
 	return unix.RenameatxNp(int(fromDir.Fd()), from, int(toDir.Fd()), to, flags)
-}
-
-func birthTime(path string) int64 {
-	var stat unix.Stat_t
-	_ = unix.Lstat(path, &stat) // zero is unknown
-	return stat.Btim.Nano()
 }
 
 func hasWriter(*os.File) bool { return false }

@@ -1,4 +1,7 @@
-package worktree
+// Package disk changes the files of a folder in which someone may be working. A Plan
+// merges changes with the files as they are. A Writer makes the resulting edits, in
+// steps that can be repeated after a crash or taken back, and overwrites no save.
+package disk
 
 import (
 	"errors"
@@ -13,35 +16,38 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/git"
+	"legate/internal/git/objects"
 )
 
-// disk reads and moves the files of one folder, and never leaves it.
-type disk struct {
-	root  *os.Root
-	store *store
+// Dir reads and moves the files of one folder, and never leaves it.
+type Dir struct {
+	Root  *os.Root
+	Store *objects.Store
 }
 
-// openDisk refuses a folder that a confined caller has since swapped for a link.
-func openDisk(dir string, s *store) (disk, error) {
+// Open refuses a folder that a confined caller has since swapped for a link.
+func Open(dir string, s *objects.Store) (Dir, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return disk{}, err
+		return Dir{}, err
 	}
 	opened, _ := root.Stat(".")
 	named, _ := os.Lstat(dir)
 	if target := files.Resolve(dir); target != dir || !os.SameFile(opened, named) {
 		_ = root.Close()
-		return disk{}, api.Errorf(api.PermissionDenied, "the folder %s now leads to %s: put it back, or apply the patch from `diff` by hand", dir, target)
+		return Dir{}, api.Errorf(api.PermissionDenied, "the folder %s now leads to %s: put it back, or apply the patch from `diff` by hand", dir, target)
 	}
-	return disk{root, s}, nil
+	return Dir{root, s}, nil
 }
 
-func (d disk) close() { _ = d.root.Close() }
+// Close releases the folder.
+func (d Dir) Close() { _ = d.Root.Close() }
 
-// blocker returns the file or link that stands where name needs a folder, or "".
-func (d disk) blocker(name string) string {
-	for _, dir := range parents(name) {
-		info, err := d.root.Lstat(dir)
+// Blocker returns the file or link that stands where name needs a folder, or "".
+func (d Dir) Blocker(name string) string {
+	for _, dir := range git.Parents(name) {
+		info, err := d.Root.Lstat(dir)
 		if err != nil {
 			break
 		}
@@ -54,14 +60,14 @@ func (d disk) blocker(name string) string {
 
 // obstructed reports whether a file that stays is in the way of one at name:
 // where it needs a folder, or in a folder of that name.
-func (d disk) obstructed(name string, removed map[string]bool) bool {
-	if file := d.blocker(name); file != "" {
+func (d Dir) obstructed(name string, removed map[string]bool) bool {
+	if file := d.Blocker(name); file != "" {
 		return !removed[file]
 	}
 	return d.holdsOtherThan(name, removed)
 }
 
-func (d disk) holdsOtherThan(dir string, removed map[string]bool) bool {
+func (d Dir) holdsOtherThan(dir string, removed map[string]bool) bool {
 	return slices.ContainsFunc(d.entries(dir), func(entry fs.DirEntry) bool {
 		if name := path.Join(dir, entry.Name()); !entry.IsDir() {
 			return !removed[name]
@@ -71,11 +77,11 @@ func (d disk) holdsOtherThan(dir string, removed map[string]bool) bool {
 }
 
 // entries lists a folder, and nothing for anything else.
-func (d disk) entries(dir string) []fs.DirEntry {
-	if info, err := d.root.Lstat(dir); err != nil || !info.IsDir() {
+func (d Dir) entries(dir string) []fs.DirEntry {
+	if info, err := d.Root.Lstat(dir); err != nil || !info.IsDir() {
 		return nil
 	}
-	folder, err := d.root.Open(dir)
+	folder, err := d.Root.Open(dir)
 	if err != nil {
 		return nil
 	}
@@ -85,7 +91,7 @@ func (d disk) entries(dir string) []fs.DirEntry {
 }
 
 // removeEmpty removes a folder that holds nothing but empty folders.
-func (d disk) removeEmpty(dir string) bool {
+func (d Dir) removeEmpty(dir string) bool {
 	for _, entry := range d.entries(dir) {
 		if !entry.IsDir() || !d.removeEmpty(path.Join(dir, entry.Name())) {
 			return false
@@ -95,18 +101,18 @@ func (d disk) removeEmpty(dir string) bool {
 }
 
 // removeFolder removes an empty folder. The slash keeps it from removing a file that took its place.
-func (d disk) removeFolder(dir string) bool {
-	info, err := d.root.Lstat(dir)
-	return err == nil && info.IsDir() && d.root.Remove(dir+"/") == nil
+func (d Dir) removeFolder(dir string) bool {
+	info, err := d.Root.Lstat(dir)
+	return err == nil && info.IsDir() && d.Root.Remove(dir+"/") == nil
 }
 
 // staysOpen waits until no program has a file open for writing, and reports whether one still has at the deadline.
-func (d disk) staysOpen(name string, deadline time.Time) bool {
+func (d Dir) staysOpen(name string, deadline time.Time) bool {
 	if d.perm(name) == 0 {
 		return false
 	}
 	for {
-		file, err := d.root.OpenFile(name, os.O_RDONLY|openFlags, 0)
+		file, err := d.Root.OpenFile(name, os.O_RDONLY|files.OpenFlags, 0)
 		if err != nil {
 			return false
 		}
@@ -119,20 +125,20 @@ func (d disk) staysOpen(name string, deadline time.Time) bool {
 }
 
 // perm returns a regular file's permissions, or 0.
-func (d disk) perm(name string) fs.FileMode {
-	if info, err := d.root.Lstat(name); err == nil && info.Mode().IsRegular() {
+func (d Dir) perm(name string) fs.FileMode {
+	if info, err := d.Root.Lstat(name); err == nil && info.Mode().IsRegular() {
 		return info.Mode().Perm()
 	}
 	return 0
 }
 
-// read returns what is at name now, following no link. It stores the content,
+// Read returns what is at name now, following no link. It stores the content,
 // unless that is one of the known versions.
-func (d disk) read(name string, known ...version) (v version, err error) {
+func (d Dir) Read(name string, known ...git.Version) (v git.Version, err error) {
 	for range 5 { // the file may shrink or go while it is read
-		v, err = d.identify(name)
-		if err == nil && !v.absent() && !slices.ContainsFunc(known, func(k version) bool { return k.ID == v.ID }) {
-			v, err = d.hash(name, func(size int64, content io.Reader) (string, error) { return d.store.add("blob", size, content) })
+		v, err = d.Identify(name)
+		if err == nil && !v.Absent() && !slices.ContainsFunc(known, func(k git.Version) bool { return k.ID == v.ID }) {
+			v, err = d.hash(name, func(size int64, content io.Reader) (string, error) { return d.Store.Add("blob", size, content) })
 		}
 		if !errors.Is(err, io.EOF) && !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -141,34 +147,34 @@ func (d disk) read(name string, known ...version) (v version, err error) {
 	return v, err
 }
 
-// identify is read, but stores nothing.
-func (d disk) identify(name string) (version, error) {
+// Identify is read, but stores nothing.
+func (d Dir) Identify(name string) (git.Version, error) {
 	return d.hash(name, func(size int64, content io.Reader) (string, error) {
-		return d.store.identify("blob", size, content, io.Discard)
+		return d.Store.Identify("blob", size, content, io.Discard)
 	})
 }
 
-func (d disk) hash(name string, identify func(size int64, content io.Reader) (string, error)) (v version, err error) {
-	if d.blocker(name) != "" {
+func (d Dir) hash(name string, identify func(size int64, content io.Reader) (string, error)) (v git.Version, err error) {
+	if d.Blocker(name) != "" {
 		return v, nil
 	}
-	info, err := d.root.Lstat(name)
+	info, err := d.Root.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return v, nil
 	} else if err != nil {
 		return v, err
 	}
-	if v.Mode = modeOf(info.Mode()); v.Mode == symlink {
-		target, err := d.root.Readlink(name)
+	if v.Mode = git.ModeOf(info.Mode()); v.Mode == git.Symlink {
+		target, err := d.Root.Readlink(name)
 		if err != nil {
 			return v, err
 		}
 		v.ID, err = identify(int64(len(target)), strings.NewReader(target))
 		return v, err
-	} else if v.absent() {
+	} else if v.Absent() {
 		return v, nil
 	}
-	file, err := d.root.OpenFile(name, os.O_RDONLY|openFlags, 0)
+	file, err := d.Root.OpenFile(name, os.O_RDONLY|files.OpenFlags, 0)
 	if err != nil {
 		return v, err
 	}
@@ -180,31 +186,31 @@ func (d disk) hash(name string, identify func(size int64, content io.Reader) (st
 }
 
 // create writes a new file with a stored version. A perm of 0 leaves the permissions to the umask.
-func (d disk) create(name string, v version, perm fs.FileMode) error {
-	if v.Mode == symlink {
-		target, err := d.store.read(v.ID)
+func (d Dir) create(name string, v git.Version, perm fs.FileMode) error {
+	if v.Mode == git.Symlink {
+		target, err := d.Store.Read(v.ID)
 		if err != nil {
 			return err
 		}
-		return d.root.Symlink(string(target), name)
+		return d.Root.Symlink(string(target), name)
 	}
 	initial := fs.FileMode(0o666)
 	switch runs := perm&0o100 != 0; {
-	case perm == 0 && v.Mode == executable:
+	case perm == 0 && v.Mode == git.Executable:
 		initial = 0o777
-	case v.Mode == executable && !runs:
+	case v.Mode == git.Executable && !runs:
 		perm |= perm & 0o444 >> 2
-	case v.Mode == regular && runs:
+	case v.Mode == git.Regular && runs:
 		perm &^= 0o111
 	}
 	if perm != 0 {
 		initial = 0o600
 	}
-	file, err := d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
+	file, err := d.Root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, initial)
 	if err != nil {
 		return err
 	}
-	err = d.store.stream(v.ID, func(size int64, content io.Reader) error {
+	err = d.Store.Stream(v.ID, func(size int64, content io.Reader) error {
 		_, err := io.CopyN(file, content, size)
 		return err
 	})
@@ -216,35 +222,35 @@ func (d disk) create(name string, v version, perm fs.FileMode) error {
 
 // exchange swaps two files in one step. Where the system cannot, a link keeps
 // the displaced file, and only a save that replaces it between the two steps is lost.
-func (d disk) exchange(staged, target string) error {
+func (d Dir) exchange(staged, target string) error {
 	if err := d.rename(staged, target, true); !unsupported(err) {
 		return err
 	}
-	linked := d.root.Link(target, staged+".old") == nil
-	if err := d.root.Rename(staged, target); err != nil || !linked {
+	linked := d.Root.Link(target, staged+".old") == nil
+	if err := d.Root.Rename(staged, target); err != nil || !linked {
 		return err
 	}
-	return d.root.Rename(staged+".old", staged)
+	return d.Root.Rename(staged+".old", staged)
 }
 
 // move renames a file, and fails with fs.ErrExist rather than replace another.
-func (d disk) move(from, to string) error {
+func (d Dir) move(from, to string) error {
 	if err := d.rename(from, to, false); !unsupported(err) {
 		return err
 	}
-	if _, err := d.root.Lstat(to); err == nil {
+	if _, err := d.Root.Lstat(to); err == nil {
 		return fs.ErrExist
 	}
-	return d.root.Rename(from, to)
+	return d.Root.Rename(from, to)
 }
 
-func (d disk) rename(from, to string, exchange bool) error {
-	fromDir, err := d.root.Open(path.Dir(from))
+func (d Dir) rename(from, to string, exchange bool) error {
+	fromDir, err := d.Root.Open(path.Dir(from))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = fromDir.Close() }()
-	toDir, err := d.root.Open(path.Dir(to))
+	toDir, err := d.Root.Open(path.Dir(to))
 	if err != nil {
 		return err
 	}

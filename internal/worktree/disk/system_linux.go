@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import (
 	"errors"
@@ -16,20 +16,12 @@ func renameAt(fromDir *os.File, from string, toDir *os.File, to string, exchange
 	return unix.Renameat2(int(fromDir.Fd()), from, int(toDir.Fd()), to, flags)
 }
 
-func birthTime(path string) int64 {
-	var stat unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
-		return 0
-	}
-	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
-}
-
 var localDisks = []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC}
 
 // hasWriter reports whether a process has the file open for writing, which is when Linux refuses a read lease.
 func hasWriter(file *os.File) bool {
-	var disk unix.Statfs_t
-	if unix.Fstatfs(int(file.Fd()), &disk) != nil || !slices.Contains(localDisks, uint32(disk.Type)) {
+	var system unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &system) != nil || !slices.Contains(localDisks, uint32(system.Type)) {
 		return false // a network disk refuses leases for other reasons too
 	}
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK) // closing the file ends it
