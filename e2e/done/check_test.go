@@ -53,3 +53,22 @@ func TestACheckRunsInTheSandboxAndOnlyOnNewFiles(t *testing.T) {
 		t.Errorf("after the user's own edit the check is %+v", check)
 	}
 }
+
+func TestWorkThatFailedItsCheckIsNotAppliedByALaterTurn(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, scripted.Turns{
+		"break": {scripted.Shell("touch broken"), scripted.Say("Done.")},
+		"claim": {scripted.Say("It is fixed.")},
+		"mend":  {scripted.Shell("mv broken mended"), scripted.Say("Mended.")},
+	}.Play)
+	w.AddBuiltin("lean")
+	w.Config("{default_agent: lean, check: test ! -e broken, limits: {repairs: 0}}")
+	child := w.Result("run", "--apply", "break")
+	claimed := w.Result("send", child.ID, "claim")
+	if claimed.Error == nil || claimed.Error.Code != api.CheckFailed || claimed.Text != "It is fixed." || w.Exists("broken") {
+		t.Fatalf("a turn that mended nothing is %+v", claimed)
+	}
+	if w.Done("send", child.ID, "mend"); !w.Exists("mended") {
+		t.Error("the mended work was not applied")
+	}
+}

@@ -122,6 +122,7 @@ const (
 	NoticeHistoryCut        NoticeCode = "HISTORY_IN_FILE"
 	NoticeHeldDelivered     NoticeCode = "HELD_FIRST"
 	NoticeMessageDropped    NoticeCode = "MESSAGE_DROPPED"
+	NoticeNotChecked        NoticeCode = "NOT_CHECKED"
 	NoticeRestarted         NoticeCode = "RESTARTED"
 	NoticeAgent             NoticeCode = "AGENT_NOTICE"
 )

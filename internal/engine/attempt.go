@@ -13,11 +13,16 @@ import (
 // maxMoves bounds how often one turn starts again because its conversation was lost.
 const maxMoves = 3
 
-// work runs the turn, and runs it again after a lost worker, a fallback or a wait for a limit.
+// work runs the turn's script or agent.
 func (t *turn) work() Outcome {
 	if t.child.Flow != nil {
-		return t.workOnFlow()
+		return t.afterFailedCheck(t.workOnFlow())
 	}
+	return t.afterFailedCheck(t.workOnAgent())
+}
+
+// workOnAgent runs the turn, and runs it again after a lost worker, a fallback or a wait for a limit.
+func (t *turn) workOnAgent() Outcome {
 	if t.relayed == 0 {
 		t.applyTerms()
 	}
@@ -56,13 +61,6 @@ func (t *turn) applyTerms() {
 		t.rebind(store.Binding{Choice: *t.move})
 		t.Notify(api.Noticef(api.NoticeMoved, "%s took over the conversation from %s", t.move.Agent, from.Agent))
 	}
-}
-
-// recheck runs the child's check once, with no agent and no repair.
-func (t *turn) recheck() Outcome {
-	job := t.job()
-	job.CheckOnly = true
-	return t.attempt(job)
 }
 
 // attempt runs the current binding, and records its tokens and any limit that it met.

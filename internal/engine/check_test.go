@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"legate/internal/api"
+	"legate/internal/engine"
+	"legate/internal/grant"
+	"legate/internal/store"
 )
 
 func TestAReportedFailureIsNeitherDoneNorRetriedNorChecked(t *testing.T) {
@@ -75,11 +78,27 @@ func TestAUsualCheckRunsOnlyAfterATopLevelChange(t *testing.T) {
 	question := r.ask("!tool look")
 	r.wantDone(question)
 	r.wantFailed(r.send(question.ID, "!write a.txt 1"), api.CheckFailed)
+	r.wantNotice(r.send(question.ID, "!say It is fixed"), api.NoticeNotChecked, "failed when it last did")
 	r.wantDone(r.run(api.RunRequest{Task: "!write b.txt 1", NoCheck: true}))
 	r.wantDone(r.wait(r.start(as(question), api.RunRequest{Task: "!write c.txt 1"})))
 
 	cut := r.ask("!write d.txt 1 !crash")
 	r.wantFailed(r.resume(cut.ID), api.CheckFailed) // the change was never checked
+}
+
+func TestAWorkerWithoutASandboxRunsNoCheckAboveItsCeiling(t *testing.T) {
+	r := newRig(t)
+	remote, rule := api.Caller{Dir: r.dir, Ceiling: api.Workspace}, store.CheckRule{Command: "true"}
+	request := api.RunRequest{Task: "x", Agent: "cc", Env: r.env}
+	guest := engine.Guest{Guest: &grant.Guest{Role: api.Role{Name: "general", Permission: api.Workspace}, Check: rule}}
+	_, err := r.RunGuest(t.Context(), remote, request, guest)
+	r.wantRefusal(err, api.PermissionDenied, "ceiling")
+
+	guest.Check = store.CheckRule{}
+	child, err := r.RunGuest(t.Context(), remote, request, guest)
+	must(t, err)
+	_, err = r.SendGuest(t.Context(), remote, child.ID, api.SendRequest{Message: "x", Env: r.env}, rule, false)
+	r.wantRefusal(err, api.PermissionDenied, "ceiling")
 }
 
 func TestOnlyTheUsersRolesSupplyACheck(t *testing.T) {

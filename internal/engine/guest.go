@@ -36,6 +36,7 @@ func (e *Engine) CheckGuest(ctx context.Context, claimed api.Caller, request api
 
 // SendGuest is Send for a guest, whose caller decides its check.
 func (e *Engine) SendGuest(ctx context.Context, claimed api.Caller, id string, request api.SendRequest, check store.CheckRule, checkOnly bool) (api.Result, error) {
+	request.Check = check.Command // so that the worker's ceiling applies to it
 	return e.send(ctx, claimed, id, request, func(m *Message) { m.check, m.CheckOnly = &check, checkOnly })
 }
 

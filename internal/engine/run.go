@@ -17,6 +17,7 @@ func (e *Engine) Run(ctx context.Context, claimed api.Caller, request api.RunReq
 
 // RunGuest is Run for a child that another machine has sent to a worker's engine.
 func (e *Engine) RunGuest(ctx context.Context, claimed api.Caller, request api.RunRequest, guest Guest) (api.Result, error) {
+	request.Check = guest.Check.Command // so that the worker's ceiling applies to it
 	return e.start(ctx, claimed, request, guest, "")
 }
 

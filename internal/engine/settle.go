@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"legate/internal/answer"
 	"legate/internal/api"
 	"legate/internal/driver"
 	"legate/internal/policy"
@@ -90,12 +89,7 @@ func (t *turn) conclude(outcome Outcome) (end ending) {
 	result.Held, result.Resumable = end.Held, end.Held || end.Cut
 	result.Next = policy.Next(result)
 	end.Result, end.Attempts = result, t.attempts
-
-	t.engine.mu.Lock()
-	defer t.engine.mu.Unlock()
-	if check := &t.child.Check; check.Command != "" {
-		check.Owed = !answer.Checked(result) && (check.Owed || len(result.ChangedFiles) > 0)
-	}
+	t.noteCheck(result)
 	return end
 }
 

@@ -31,6 +31,8 @@ type CheckState struct {
 	Passed string `json:"passed,omitempty"`
 	// Owed is set while there are changes that the check has not judged.
 	Owed bool `json:"owed,omitempty"`
+	// Failed is set if its last verdict was a failure.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Pending is a failed turn that its child's next turn takes up.
