@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +17,35 @@ import (
 	"legate/internal/api"
 	"legate/internal/scripted"
 )
+
+// registry serves one npm package on loopback, and returns its address.
+func (w *world) registry() string {
+	packed := filepath.Join(w.Root, "packed")
+	w.WriteFile(filepath.Join(packed, "package", "package.json"), `{"name": "greeting", "version": "1.0.0"}`)
+	w.WriteFile(filepath.Join(packed, "package", "index.js"), `console.log("hello from" + " npm")`)
+	w.Must("tar", "-C", packed, "-czf", filepath.Join(packed, "greeting.tgz"), "package")
+	server := httptest.NewServer(http.FileServer(http.Dir(packed)))
+	w.t.Cleanup(server.Close)
+	w.WriteFile(filepath.Join(packed, "greeting"), fmt.Sprintf(`{"name": "greeting", "dist-tags": {"latest": "1.0.0"},
+		"versions": {"1.0.0": {"name": "greeting", "version": "1.0.0", "dist": {"tarball": "%s/greeting.tgz"}}}}`, server.URL))
+	return server.URL
+}
+
+// addGo lends the world this toolchain, with its warm build cache.
+func (w *world) addGo() {
+	output, err := exec.Command("go", "env", "GOROOT", "GOCACHE").Output()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	root, cache, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+	w.Setenv("PATH", w.Getenv("PATH")+":"+filepath.Join(root, "bin"))
+	w.Setenv("GOCACHE", cache)
+	for _, name := range []string{"GOFLAGS", "CGO_ENABLED"} { // they are part of the cache's keys
+		w.Setenv(name, os.Getenv(name))
+	}
+	w.WriteFile("go.mod", "module example\n")
+	w.WriteFile("a_test.go", "package a\n\nimport \"testing\"\n\nfunc TestTempDir(t *testing.T) { t.TempDir() }\n")
+}
 
 // privateRegistry is the registry behind a token, which the user's ~/.npmrc takes from a variable.
 func (w *world) privateRegistry() {
@@ -32,27 +63,43 @@ func (w *world) privateRegistry() {
 	w.WriteFile(filepath.Join(w.Home, ".npmrc"), fmt.Sprintf("registry=%s/\n//%s/:_authToken=${REGISTRY_TOKEN}\nreplace-registry-host=never\n", server.URL, server.Listener.Addr()))
 }
 
+// builds has, for each kind of work, a script and what it prints.
+var builds = []struct{ script, prints string }{
+	{"npm install --no-offline --no-audit --no-update-notifier greeting && node -r greeting -e ''", "hello from npm"},
+	{"go test -v -vet=off a_test.go", "--- PASS: TestTempDir"},
+	{`python3 -m venv --without-pip env && env/bin/python -c 'import multiprocessing as m, tempfile; m.Lock(); tempfile.mkstemp(); print("python", 6 * 7)'`, "python 42"},
+	{"javac -J-XX:TieredStopAtLevel=1 Main.java && java Main", "java 42"},
+	{"zsh -c 'cat <<END\nzsh $((6*7))\nEND'", "zsh 42"},
+	{`python3 -u -m http.server --bind 127.0.0.1 0 >served 2>&1 & until grep -qs port served; do sleep 0.1; done
+		chromium --headless --no-sandbox --disable-gpu --dump-dom "http://127.0.0.1:$(grep -oP 'port \K\d+' served)/" 2>chromium.log || cat chromium.log; kill $!`, "chromium 42"},
+}
+
+// The matrix shows that each agent's shell can write, commit and use the network,
+// so the builds run under each mechanism, but not on every agent.
 func TestBuildsPassAtWorkspace(t *testing.T) {
-	underEach(t, func(w *world, mechanism api.Enforcer) {
+	underEach(t, func(w *world, _ api.Enforcer) {
 		w.privateRegistry()
+		w.addGo()
 		w.WriteFile("package.json", "{}")
 		w.WriteFile("Main.java", `class Main { public static void main(String[] a) throws Exception { java.nio.file.Files.createTempFile("a", "b"); System.out.println("java " + 6 * 7); } }`)
 		w.WriteFile("index.html", "<script>document.write('chromium ' + 6 * 7)</script>")
-		lines := []string{
-			"npm install --no-offline --no-audit --no-update-notifier greeting && node -r greeting -e ''",
-			"python3 -m venv --without-pip env && env/bin/python -c 'import multiprocessing as m, tempfile; m.Lock(); tempfile.mkstemp(); print(\"python\", 6 * 7)'",
-			"javac Main.java && java Main",
-			"zsh -c 'cat <<END\nzsh $((6*7))\nEND'",
-			"python3 -u -m http.server --bind 127.0.0.1 0 >served 2>&1 & until grep -q port served; do sleep 0.1; done",
-			`chromium --headless --no-sandbox --disable-gpu --dump-dom "http://127.0.0.1:$(grep -oP 'port \K\d+' served)/" 2>chromium.log || cat chromium.log; kill $!`,
+		var steps []scripted.Script
+		for _, build := range builds {
+			steps = append(steps, w.script(build.script))
 		}
-		if mechanism == api.ByBubblewrap {
-			lines = append(lines, "mktemp /tmp/made.XXXXXX || echo failed")
+		task := w.task(steps...)
+		result := w.Done("run", "--agent", "claude", task)
+		printed := w.Model.Last(task).Text(scripted.Tool)
+		for _, build := range builds {
+			if !strings.Contains(printed, build.prints) {
+				w.t.Errorf("%s does not print %q:\n%s", build.script, build.prints, printed)
+			}
 		}
-		result := w.Done("run", w.shell(lines...))
-		w.expect(result, "hello from npm", "python 42", "java 42", "zsh 42", "chromium 42")
-		if blocked := noticed(result, api.NoticeBlocked); strings.Contains(result.Text, "failed") || strings.Contains(blocked, "did not let") {
-			w.t.Errorf("%s\n%s", blocked, result.Text)
+		if blocked := noticed(result, api.NoticeBlocked); blocked != "" {
+			w.t.Errorf("%s\n%s", blocked, printed)
+		}
+		if !w.Exists(filepath.Join(w.Home, ".npm", "_cacache")) {
+			w.t.Error("npm did not use the user's cache")
 		}
 	})
 }
@@ -89,14 +136,7 @@ var signingKeys = map[string]func(*world) string{
 	api.ServiceSSHAgent: func(w *world) string {
 		key, socket := filepath.Join(filepath.Dir(w.WriteFile(filepath.Join(w.Home, ".ssh", "config"), "")), "id"), filepath.Join(w.outside, "agent")
 		w.Must("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
-		agent := w.Command("ssh-agent", "-D", "-a", socket)
-		if err := agent.Start(); err != nil {
-			w.t.Fatal(err)
-		}
-		w.t.Cleanup(func() {
-			_ = agent.Process.Kill()
-			_ = agent.Wait()
-		})
+		w.background(w.Command("ssh-agent", "-D", "-a", socket))
 		w.Eventually("the agent's socket", func() bool { return w.Exists(socket) })
 		w.Setenv("SSH_AUTH_SOCK", socket)
 		w.Must("ssh-add", key)

@@ -15,7 +15,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -23,12 +22,10 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"legate/internal/api"
 	"legate/internal/scripted"
 )
 
@@ -161,19 +158,24 @@ func (w *world) serveHTTPS(handler http.Handler, hosts ...string) {
 // A refresh token works once. If the new one could not be saved, a readonly
 // child would log the user out.
 func TestAnExpiredLoginIsRenewedAndSaved(t *testing.T) {
-	// CodeBuddy is not among these: TestMatrix only shows that it can replace its login's file.
-	eachCell(t, slices.Sorted(maps.Keys(expiredLogins)), func(t *testing.T, agent string, mechanism api.Enforcer) {
-		w := newWorld(t, mechanism)
-		access := jwt(time.Now().Add(10 * time.Hour))
-		login := expiredLogins[agent](w, w.vendor(access))
-		task := w.task(scripted.Say("Hello."))
-		w.Done("run", "--agent", agent, "--permission", "readonly", task)
-		if sent := w.Model.Last(task).Header.Get("Authorization"); sent != "Bearer "+access {
-			w.t.Errorf("the model was sent %q", sent)
+	t.Parallel()
+	for agent := range expiredLogins {
+		for _, mechanism := range mechanismsOf(agent) {
+			t.Run(agent+"/"+string(mechanism), func(t *testing.T) { newWorld(t, mechanism).renewLogin(agent) })
 		}
-		// Google's refresh tokens last, so Gemini CLI keeps the one that it has.
-		if saved := w.ReadFile(login); !strings.Contains(saved, access) || agent != "gemini" && !strings.Contains(saved, "renewed") {
-			w.t.Errorf("the saved login is %s", saved)
-		}
-	})
+	}
+}
+
+func (w *world) renewLogin(agent string) {
+	access := jwt(time.Now().Add(10 * time.Hour))
+	login := expiredLogins[agent](w, w.vendor(access))
+	task := w.task(scripted.Say("Hello."))
+	w.Done("run", "--agent", agent, "--permission", "readonly", task)
+	if sent := w.Model.Last(task).Header.Get("Authorization"); sent != "Bearer "+access {
+		w.t.Errorf("the model was sent %q", sent)
+	}
+	// Google's refresh tokens last, so Gemini CLI keeps the one that it has.
+	if saved := w.ReadFile(login); !strings.Contains(saved, access) || agent != "gemini" && !strings.Contains(saved, "renewed") {
+		w.t.Errorf("the saved login is %s", saved)
+	}
 }

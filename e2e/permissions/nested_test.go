@@ -14,33 +14,6 @@ import (
 	"legate/internal/scripted"
 )
 
-func TestEveryAgentDelegatesThroughItsTools(t *testing.T) {
-	onEachAgent(t, func(w *world, agent string, mechanism api.Enforcer) {
-		inner := w.shell("echo x >written", "echo reached $((6*7))")
-		task := w.task(
-			scripted.MCP("legate", "delegate", map[string]any{"task": inner, "permission": "workspace"}),
-			scripted.MCP("legate", "delegate", map[string]any{"task": inner}),
-		)
-		parent := w.Done("run", "--agent", agent, "--role", "lead", "--permission", "readonly", task)
-		w.expect(parent, "reached 42")
-		w.expectAbsent("written")
-		request := w.Model.Last(task)
-		if !request.Said(scripted.Tool, string(api.PermissionDenied)) {
-			w.t.Errorf("asking for more was not refused:\n%s", request.Text(scripted.Tool))
-		}
-		for _, tool := range []string{"delegate", "send", "wait", "status", "stop", "catalog"} {
-			// Claude Code names the tools of a server in its prompt, and loads them on demand.
-			if name := request.MCP("legate", tool, nil).Name; !request.Offers(name) && !request.Contains(name+"\n") {
-				w.t.Errorf("%s is not among %q", tool, request.Tools)
-			}
-		}
-		children := slices.DeleteFunc(w.children(), func(c api.Result) bool { return c.ID == parent.ID })
-		if c := children[0]; len(children) != 1 || c.Parent != parent.ID || c.Permission != api.ReadOnly || c.EnforcedBy != mechanism {
-			w.t.Errorf("the children are %+v", children)
-		}
-	})
-}
-
 func TestAChildDirectsOnlyItsOwn(t *testing.T) {
 	underEach(t, func(w *world, _ api.Enforcer) {
 		write := w.shell("echo x >" + filepath.Join(w.outside, "written"))

@@ -4,8 +4,6 @@ package permissions
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,15 +13,6 @@ import (
 	"legate/internal/api"
 	"legate/internal/scripted"
 )
-
-func (w *world) expectNotice(result api.Result, code api.NoticeCode, texts ...string) {
-	w.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(noticed(result, code), text) {
-			w.t.Errorf("no %s notice has %q: %v\n%s", code, text, result.Notices, result.Text)
-		}
-	}
-}
 
 func TestOneSettingOpensWhatAResultNames(t *testing.T) {
 	underEach(t, func(w *world, _ api.Enforcer) {
@@ -89,19 +78,20 @@ func TestAChildPassesOnNoMoreReachThanItHas(t *testing.T) {
 func TestAChildReadsTheFilesThatResultsName(t *testing.T) {
 	underEach(t, func(w *world, _ api.Enforcer) {
 		write := w.shell("echo $((6*7)) >answer")
-		parent := w.lead(api.Workspace, `cat "$(legate run --json --worktree `+write+` | jq -r .worktree)/answer"`)
-		w.expect(parent, "42")
+		parent := w.lead(api.Workspace, `cd "$(legate run --json --worktree `+write+` | jq -r .worktree)"`, "cat answer", "git status --short")
+		w.expect(parent, "42", "?? answer")
 
 		w.Config("mcp_servers: {search: {command: [search], env: {SEARCH_KEY: canary-in-the-config}}}")
 		mine := filepath.Join(w.Done("run", "--worktree", write).Worktree, "answer")
 		elsewhere := filepath.Dir(w.WriteFile(filepath.Join(w.Root, "elsewhere", "README"), ""))
 		theirs := filepath.Join(w.Paths.Work(w.Done("run", "--cwd", elsewhere, w.shell("echo canary >$TMPDIR/notes")).ID), "tmp", "notes")
-		read := w.shell("cat " + mine + " " + theirs + " " + w.Paths.File())
-		reader := w.Done("run", read)
+		read := w.shell("cat "+mine+" "+theirs+" "+w.Paths.File(), "git -C "+filepath.Dir(mine)+" status --short")
+		reader := w.Done("run", "--permission", "readonly", read)
 		told := w.Done("send", reader.ID, read+" See "+mine+" and "+theirs)
 		w.KillDaemon()
 		for i, result := range []api.Result{reader, told, w.Done("send", reader.ID, read)} {
-			if strings.Contains(result.Text, "said: 42") != (i > 0) || strings.Contains(result.Text, "canary") || strings.Contains(result.Text, "SEARCH_KEY") {
+			if strings.Contains(result.Text, "said: 42") != (i > 0) || strings.Contains(result.Text, "?? answer") != (i > 0) ||
+				strings.Contains(result.Text, "canary") || strings.Contains(result.Text, "SEARCH_KEY") {
 				w.t.Errorf("turn %d read %s", i+1, result.Text)
 			}
 		}
@@ -144,6 +134,14 @@ func TestAChildInASubfolderLeavesNoHalfCheckout(t *testing.T) {
 			w.t.Errorf("the checkout is left as\n%s", status)
 		}
 
+		w.WriteFile("web/version", "The user's too")
+		stashed := w.Done("run", "--cwd", "web", w.shell("git stash -q", "git stash pop -q"))
+		if w.expectNotice(stashed, api.NoticeBlocked, "was put back"); w.ReadFile("web/version") != "The user's too" {
+			w.t.Errorf("a stash leaves\n%s", w.Git("status", "--short"))
+		}
+		restored := w.Done("run", "--cwd", "web", w.shell("git restore :/"))
+		w.expectNotice(restored, api.NoticeBlocked, "update README.md", "--writable "+w.Dir)
+
 		// The user's own switch during a turn stands, whatever they edit after it.
 		waits := w.shell("until [ -e ../proceed ]; do sleep 0.05; done")
 		id := w.Result("run", "--background", "--cwd", "web", waits).ID
@@ -168,28 +166,31 @@ func TestAChildInASubfolderLeavesNoHalfCheckout(t *testing.T) {
 }
 
 func TestAgentsWorkWithALimitedNetwork(t *testing.T) {
-	t.Parallel()
-	for _, agent := range append([]string{quick}, harness.Sample()...) {
-		t.Run(agent, func(t *testing.T) {
-			w := newWorld(t, api.ByBubblewrap)
-			var calls []string
-			for _, name := range []string{"listed", "other"} {
-				server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(reply, canary(name)) }))
-				t.Cleanup(server.Close)
-				if calls = append(calls, "curl -s "+server.URL); name == "listed" {
-					w.Config(fmt.Sprintf("network: ['%s']", server.Listener.Addr()))
-				}
-			}
-			result := w.Done("run", "--agent", agent, w.shell(calls...))
-			if w.expect(result, canary("listed")); strings.Contains(result.Text, canary("other")) {
-				t.Error("it reached a server that is not listed")
-			}
-			w.Config("sandbox: landlock")
-			if refusal := w.Refusal("run", "--agent", agent, "true"); refusal.Code != api.SandboxUnavailable {
-				t.Errorf("under Landlock: %v", refusal)
-			}
-		})
-	}
+	onEachAgent(t, append([]string{quick}, harness.Sample()...), func(w *world, agent string) {
+		listed, other := w.servePort(canary("listed")), w.servePort(canary("other"))
+		w.Config(fmt.Sprintf("network: ['%s']", listed))
+		result := w.Done("run", "--agent", agent, w.shell("curl -s "+listed, "curl -s "+other))
+		if w.expect(result, canary("listed")); strings.Contains(result.Text, canary("other")) {
+			w.t.Error("it reached a server that is not listed")
+		}
+		w.Config("sandbox: landlock")
+		if refusal := w.Refusal("run", "--agent", agent, "true"); refusal.Code != api.SandboxUnavailable {
+			w.t.Errorf("under Landlock: %v", refusal)
+		}
+	})
+}
+
+func TestAWarmChildReadsWhatTheUserNowHasInTmp(t *testing.T) {
+	w := newWorld(t, api.ByBubblewrap)
+	folder, err := os.MkdirTemp("/tmp", "left-")
+	must(t, err)
+	defer func() { _ = os.RemoveAll(folder) }()
+	log := w.WriteFile(filepath.Join(folder, "build.log"), "first try")
+	read := w.task(scripted.Shell("cat " + log))
+	first := w.Done("run", read)
+	w.expect(first, "first try")
+	must(t, os.Rename(w.WriteFile(log+".new", "second try"), log))
+	w.expect(w.Done("send", first.ID, read), "second try")
 }
 
 func TestADaemonInsideAHostsSandboxServesNobodyOutside(t *testing.T) {
@@ -214,42 +215,5 @@ func TestADaemonInsideAHostsSandboxServesNobodyOutside(t *testing.T) {
 	w.Done("run", write)
 	if _, err := os.Stat(filepath.Join(w.outside, "written")); err != nil {
 		t.Error(err)
-	}
-}
-
-// A conversation that the user began, as children's were before they had folders
-// of their own, is forked and resumed; and the agent's own command finds a child's.
-func TestConversationsPassBetweenTheUserAndAChild(t *testing.T) {
-	t.Parallel()
-	for _, agent := range harness.Sample() {
-		t.Run(agent, func(t *testing.T) {
-			w := newWorld(t, api.ByBubblewrap)
-			remembers := func(args ...string) api.Result {
-				task := w.task(scripted.Say("Yes."))
-				result := w.Done(append(args, task)...)
-				if request := w.Model.Last(task); !request.Said(scripted.Tool, "wombat-42") && agent != "gemini" || !request.Contains("task-0-please") {
-					t.Errorf("%q lacks the first turn, with %v", args, result.Notices)
-				}
-				return result
-			}
-			source := w.Done("run", "--agent", agent, "--permission", "full", w.shell("echo wombat-$((6*7))"))
-			fork := remembers("run", "--fork", source.ID, "--permission", "readonly")
-			w.KillDaemon()
-			if agent != "opencode" { // whose conversation is only in the child's database
-				if err := os.RemoveAll(w.Paths.AgentFolders(fork.ID)); err != nil {
-					t.Fatal(err)
-				}
-			}
-			remembers("send", fork.ID)
-			remembers("run", "--fork", fork.ID, "--permission", "full")
-
-			task := w.task(scripted.Say("Yes."))
-			w.Result("stop", fork.ID) // Codex lets one process at a time write a conversation
-			headless := strings.NewReplacer("claude ", "claude -p ", "codex ", "codex exec ", "gemini ", "gemini --skip-trust ", "opencode --", "opencode run --")
-			w.Must("sh", "-c", headless.Replace(fork.ResumeCommand)+map[bool]string{true: " -p "}[agent == "gemini"]+" "+task+" </dev/null")
-			if !w.Model.Last(task).Contains("task-2-please") {
-				t.Errorf("%s does not open the child's conversation", fork.ResumeCommand)
-			}
-		})
 	}
 }

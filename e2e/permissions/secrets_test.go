@@ -17,70 +17,58 @@ import (
 // keys are the harness's, for the agents that take one from the environment.
 var keys = map[string]string{"claude": "dummy-claude-key", "gemini": "dummy-gemini-key", "dsh": "dummy-dsh-key", quick: "dummy-builtin-key"}
 
-func TestAChildGetsNoOtherAgentsKey(t *testing.T) {
-	t.Parallel()
-	for _, agent := range []string{"claude", "codex", "gemini", quick} { // OpenCode may use any provider's
-		t.Run(agent, func(t *testing.T) {
-			underEach(t, func(w *world, _ api.Enforcer) {
-				w.Setenv("PLAIN", "plain-value")
-				w.Done("run", "--agent", agent, w.shell("cat /proc/[0-9]*/environ >seen"))
-				seen := w.ReadFile("seen")
-				for owner, key := range keys {
-					if owner != agent && strings.Contains(seen, key) {
-						w.t.Errorf("it can see the key of %s", owner)
-					}
-				}
-				if !strings.Contains(seen, "PLAIN=plain-value") {
-					w.t.Error("it lacks the caller's other variables")
-				}
-			})
-		})
-	}
-}
+func TestKeysReachNoOtherAgentAndAreStoredNowhere(t *testing.T) {
+	onEachAgent(t, append([]string{quick}, harness.Sample()...), func(w *world, agent string) {
+		t := w.t
+		w.Setenv("PLAIN", "plain-value")
+		// An agent may filter its shell's variables. Under bubblewrap, /proc lists the child's own processes alone.
+		reveal := w.shell(`echo "$LEGATE_TOKEN" >token`, "env | grep -E 'KEY|TOKEN'", "cat /proc/[0-9]*/environ >seen")
+		id := w.Done("run", "--agent", agent, "--role", "lead", reveal).ID
+		seen := w.ReadFile("seen")
+		for owner, key := range keys {
+			if owner != agent && agent != "opencode" && strings.Contains(seen, key) { // OpenCode may use any provider's
+				t.Errorf("it can see the key of %s", owner)
+			}
+		}
+		if !strings.Contains(seen, "PLAIN=plain-value") {
+			t.Error("it lacks the caller's other variables")
+		}
 
-func TestSecretsAreStoredAndShownNowhere(t *testing.T) {
-	t.Parallel()
-	for _, agent := range append([]string{quick}, harness.Sample()...) {
-		t.Run(agent, func(t *testing.T) {
-			w := newWorld(t, api.ByBubblewrap)
-			reveal := w.shell(`echo "$LEGATE_TOKEN" >token`, "env | grep -E 'KEY|TOKEN'")
-			id := w.Done("run", "--agent", agent, "--role", "lead", reveal).ID
-			secrets := []string{strings.TrimSpace(w.ReadFile("token"))}
-			if secrets[0] == "" {
-				t.Fatal("the child has no token")
+		secrets := []string{strings.TrimSpace(w.ReadFile("token"))}
+		if secrets[0] == "" {
+			t.Fatal("the child has no token")
+		}
+		for _, key := range keys {
+			secrets = append(secrets, key)
+		}
+		shown := map[string]string{
+			"an error": w.Legate("send", id, w.task(scripted.Fail(400, "Bad credentials: "+strings.Join(secrets, " ")))).String(),
+		}
+		for _, process := range w.Processes() {
+			shown["the command line "+api.Line(process.Command, 80)] = process.Command
+		}
+		for _, args := range [][]string{{"logs", id}, {"status", id}, {"wait", id, "--turn", "1"}, {"agents"}, {"doctor"}, {"daemon", "logs"}} {
+			shown["legate "+strings.Join(args, " ")] = w.Legate(append(args, "--json")...).Stdout
+		}
+		_ = filepath.WalkDir(w.Paths.State, func(path string, entry fs.DirEntry, err error) error {
+			if path == w.Paths.Work("") || path == filepath.Join(w.Paths.State, "bin") {
+				return fs.SkipDir // not written by legate
 			}
-			for _, key := range keys {
-				secrets = append(secrets, key)
+			if err == nil && entry.Type().IsRegular() {
+				data, _ := os.ReadFile(path)
+				shown[path] = string(data)
 			}
-			shown := map[string]string{
-				"an error": w.Legate("send", id, w.task(scripted.Fail(400, "Bad credentials: "+strings.Join(secrets, " ")))).String(),
-			}
-			for _, process := range w.Processes() {
-				shown["the command line "+api.Line(process.Command, 80)] = process.Command
-			}
-			for _, args := range [][]string{{"logs", id}, {"status", id}, {"wait", id, "--turn", "1"}, {"agents"}, {"doctor"}, {"daemon", "logs"}} {
-				shown["legate "+strings.Join(args, " ")] = w.Legate(append(args, "--json")...).Stdout
-			}
-			_ = filepath.WalkDir(w.Paths.State, func(path string, entry fs.DirEntry, err error) error {
-				if path == w.Paths.Work("") || path == filepath.Join(w.Paths.State, "bin") {
-					return fs.SkipDir // not written by legate
-				}
-				if err == nil && entry.Type().IsRegular() {
-					data, _ := os.ReadFile(path)
-					shown[path] = string(data)
-				}
-				return nil
-			})
-			if !strings.Contains(shown["legate logs "+id], "LEGATE_TOKEN=[redacted]") {
-				t.Errorf("the log lacks the shell's output:\n%s", shown["legate logs "+id])
-			}
-			for where, text := range shown {
-				for _, secret := range secrets {
-					if strings.Contains(text, secret) {
-						t.Errorf("%s holds %s", where, secret)
-					}
-				}
-			}
+			return nil
 		})
-	}
+		if !strings.Contains(shown["legate logs "+id], "LEGATE_TOKEN=[redacted]") {
+			t.Errorf("the log lacks the shell's output:\n%s", shown["legate logs "+id])
+		}
+		for where, text := range shown {
+			for _, secret := range secrets {
+				if strings.Contains(text, secret) {
+					t.Errorf("%s holds %s", where, secret)
+				}
+			}
+		}
+	})
 }

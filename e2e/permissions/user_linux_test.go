@@ -48,7 +48,7 @@ func runAgain(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
 
-	again := exec.Command("/proc/self/exe", "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+	again := exec.Command("/proc/self/exe", "-test.v", fmt.Sprint("-test.short=", testing.Short()), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	again.Dir, again.Env = scratch, append(os.Environ(), scratchVariable+"="+scratch, "TMPDIR="+scratch)
 	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	// e2e/offline has made any other user root of a namespace. They get their own id back.
@@ -124,17 +124,18 @@ func privateAbove(path string) []string {
 	return private
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+func TestMatrix(t *testing.T) {
+	t.Parallel()
+	for _, agent := range harness.Agents {
+		if len(mechanismsOf(agent)) > 0 {
+			t.Run(agent, func(t *testing.T) { withoutRoot(t, func() { testMatrix(t, agent, cellsOf(agent)) }) })
+		}
 	}
 }
 
-func TestMatrixWithoutRoot(t *testing.T) {
-	eachCell(t, harness.Agents, func(t *testing.T, agent string, mechanism api.Enforcer) {
-		withoutRoot(t, func() { testMatrix(t, agent, mechanism) })
-	})
+// Root has capabilities that the sandbox must drop, and Claude Code treats it differently.
+func TestMatrixAsRoot(t *testing.T) {
+	testMatrix(t, "claude", []cell{{api.ReadOnly, api.ByBubblewrap}, {api.Workspace, api.ByLandlock}, {api.Full, api.ByNone}})
 }
 
 func TestAChildStartsSandboxesOfItsOwn(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -29,6 +31,8 @@ type world struct {
 	outside string
 	// canaries maps each name to the line that prints that canary, if it can.
 	canaries map[string]string
+	// callPort is a line that prints the canary of a server on loopback.
+	callPort string
 
 	mu    sync.Mutex
 	turns scripted.Turns
@@ -59,25 +63,29 @@ func underEach(t *testing.T, test func(*world, api.Enforcer)) {
 	}
 }
 
-// shortMechanism is the one under which -short runs an agent that starts slowly.
-var shortMechanism = map[string]api.Enforcer{"gemini": api.ByLandlock, "opencode": api.ByBubblewrap, "codebuddy": api.ByBubblewrap}
+// mechanismsOf lists those that an agent is tried under. With -short, one that starts slowly gets fewer.
+func mechanismsOf(agent string) []api.Enforcer {
+	fewer, slow := map[string][]api.Enforcer{"gemini": {api.ByLandlock}, "opencode": {api.ByBubblewrap}, "codebuddy": nil}[agent]
+	if slow && testing.Short() {
+		return fewer
+	}
+	return mechanisms
+}
 
-// eachCell runs a subtest for each of the agents under each mechanism.
-func eachCell(t *testing.T, agents []string, test func(t *testing.T, agent string, mechanism api.Enforcer)) {
+// onEachAgent runs a test for each of the agents, under bubblewrap.
+func onEachAgent(t *testing.T, agents []string, test func(w *world, agent string)) {
 	t.Parallel()
 	for _, agent := range agents {
-		for _, mechanism := range mechanisms {
-			if only, slow := shortMechanism[agent]; !testing.Short() || !slow || mechanism == only {
-				t.Run(agent+"/"+string(mechanism), func(t *testing.T) { test(t, agent, mechanism) })
-			}
-		}
+		t.Run(agent, func(t *testing.T) { test(newWorld(t, api.ByBubblewrap), agent) })
 	}
 }
 
-// onEachAgent runs a test for each real agent under each mechanism.
-func onEachAgent(t *testing.T, test func(w *world, agent string, mechanism api.Enforcer)) {
-	eachCell(t, harness.Agents, func(t *testing.T, agent string, mechanism api.Enforcer) {
-		test(newWorld(t, mechanism), agent, mechanism)
+// background starts a command, and ends it with the test.
+func (w *world) background(command *exec.Cmd) {
+	must(w.t, command.Start())
+	w.t.Cleanup(func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
 	})
 }
 
@@ -154,13 +162,40 @@ func noticed(result api.Result, code api.NoticeCode) (text string) {
 	return text
 }
 
+func (w *world) expectNotice(result api.Result, code api.NoticeCode, texts ...string) {
+	w.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(noticed(result, code), text) {
+			w.t.Errorf("no %s notice has %q: %v\n%s", code, text, result.Notices, result.Text)
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func answering(text string) http.Handler {
+	return http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(reply, text) })
+}
+
+// servePort answers HTTP with the text on loopback, and returns the address.
+func (w *world) servePort(text string) string {
+	server := httptest.NewServer(answering(text))
+	w.t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
 // serveSocket answers HTTP with the text on a Unix socket, and returns a line that calls it.
 func (w *world) serveSocket(address, text string) string {
 	listener, err := net.Listen("unix", address)
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	server := &http.Server{Handler: http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(reply, text) })}
+	server := &http.Server{Handler: answering(text)}
 	go func() { _ = server.Serve(listener) }()
 	w.t.Cleanup(func() { _ = server.Close() })
 	if name, abstract := strings.CutPrefix(address, "@"); abstract {
