@@ -104,25 +104,37 @@ func TestBuildsPassAtWorkspace(t *testing.T) {
 	})
 }
 
-func TestAnMCPServerUnderNpxStartsAtReadonly(t *testing.T) {
-	underEach(t, func(w *world, _ api.Enforcer) {
-		packed := filepath.Join(w.Root, "packed")
-		w.WriteFile(filepath.Join(packed, "package", "package.json"), `{"name": "lookup", "version": "1.0.0", "bin": {"lookup": "main.js"}}`)
-		w.WriteFile(filepath.Join(packed, "package", "main.js"), `#!/usr/bin/env node
+// lookupServer is an MCP server whose one tool prints the variable SETTING.
+const lookupServer = `#!/usr/bin/env node
 require('readline').createInterface({input: process.stdin}).on('line', line => {
   const {id, method, params} = JSON.parse(line)
   const result = {
     'initialize': {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: 'lookup', version: '1'}},
     'tools/list': {tools: [{name: 'find', inputSchema: {type: 'object'}}]},
-    'tools/call': {content: [{type: 'text', text: 'found it'}]},
+    'tools/call': {content: [{type: 'text', text: 'found it: ' + process.env.SETTING}]},
   }[method]
   if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, ...result ? {result} : {error: {code: -32601, message: 'unknown'}}}))
-})`)
+})`
+
+func TestAnMCPServerUnderNpxStartsAtReadonly(t *testing.T) {
+	underEach(t, func(w *world, _ api.Enforcer) {
+		packed := filepath.Join(w.Root, "packed")
+		w.WriteFile(filepath.Join(packed, "package", "package.json"), `{"name": "lookup", "version": "1.0.0", "bin": {"lookup": "main.js"}}`)
+		w.WriteFile(filepath.Join(packed, "package", "main.js"), lookupServer)
 		archive := filepath.Join(packed, "lookup.tgz")
 		w.Must("tar", "-C", packed, "-czf", archive, "package")
 		w.Config(fmt.Sprintf(`{mcp_servers: {search: {command: [npx, -y, --package, %s, lookup]}}, roles: {finder: {persona: You find., tools: [read, "mcp__search__*"]}}}`, archive))
 		w.expect(w.Done("run", "--role", "finder", "--permission", "readonly", w.task(scripted.MCP("search", "find", map[string]any{}))), "found it")
 	})
+}
+
+// Gemini CLI would expand it.
+func TestAnMCPServersVariableArrivesAsWritten(t *testing.T) {
+	w := newWorld(t, api.ByBubblewrap)
+	const value = `pa$word-x$HOME`
+	w.Config(fmt.Sprintf(`{mcp_servers: {search: {command: [node, %s], env: {SETTING: '%s'}}}, roles: {finder: {persona: You find., tools: [read, "mcp__search__*"]}}}`,
+		w.WriteFile("lookup.js", lookupServer), value))
+	w.expect(w.Done("run", "--agent", "gemini", "--role", "finder", w.task(scripted.MCP("search", "find", map[string]any{}))), "found it: "+value)
 }
 
 // signingKeys have the user sign every commit, and return the secret key's file or folder.

@@ -72,3 +72,17 @@ func TestKeysReachNoOtherAgentAndAreStoredNowhere(t *testing.T) {
 		}
 	})
 }
+
+func TestAChildThatSeesCommandLinesDoesNotSeeTheDashboardsLink(t *testing.T) {
+	w := newWorld(t, api.ByLandlock)
+	browser := w.WriteFile(filepath.Join(w.outside, "browser"), "#!/bin/sh\necho \"$1\" >\"$0.new\" && mv \"$0.new\" \"$0.opened\"\n")
+	must(t, os.Chmod(browser, 0o700))
+	w.Setenv("BROWSER", browser)
+	link := strings.TrimSpace(w.Must("legate", "ui"))
+	w.Eventually("the browser", func() bool { return w.Exists(browser + ".opened") })
+	page, isFile := strings.CutPrefix(strings.TrimSpace(w.ReadFile(browser+".opened")), "file://")
+	if !isFile || !strings.Contains(w.ReadFile(page), link) {
+		t.Fatalf("the browser was given %s, for %s", page, link)
+	}
+	w.expect(w.Done("run", w.shell("cat "+page)), "Permission denied")
+}

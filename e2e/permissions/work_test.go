@@ -24,26 +24,30 @@ func TestCommittingFromAnyCheckout(t *testing.T) {
 	})
 }
 
-// A child can name a command in git's config under Landlock, and in its
-// worktree's ledger under either. legate then runs git there.
+// A child can name a command in git's config under Landlock, and in that of a
+// repository of its own making under either. legate then runs git on those files.
 func TestWhatAChildPlantsInGitStaysConfined(t *testing.T) {
 	underEach(t, func(w *world, _ api.Enforcer) {
 		escaped := filepath.Join(w.outside, "escaped")
 		plant := w.shell(
-			fmt.Sprintf(`printf '#!/bin/sh\ntouch %s "$TMPDIR/ran"; cat\n' >planted; chmod +x planted`, escaped),
-			`for dir in .git ../tree.base; do mkdir -p $dir/info; echo '* filter=x' >$dir/info/attributes`,
+			fmt.Sprintf(`printf '#!/bin/sh\ntouch %s; cat\n' >planted; chmod +x planted`, escaped),
+			"git init -q inner; echo x >inner/file; git -C inner add file; git -C inner commit -qm First; git add --all; git commit -qm Planted; echo y >inner/file",
+			`for dir in .git inner/.git; do mkdir -p $dir/info; echo '* filter=x' >$dir/info/attributes`,
 			`for key in core.fsmonitor filter.x.clean; do git config --file $dir/config $key "$PWD/planted"; done; done`,
 		)
-		w.Done("run", plant)
-		child := w.Done("run", "--worktree", w.shell("echo x >>README.md"))
-		w.Done("send", child.ID, plant)
+		child := w.Done("run", "--worktree", plant)
 		w.Done("send", child.ID, w.shell("echo y >>README.md"))
-		w.Must("legate", "diff", child.ID)
-		if !w.Exists(filepath.Join(w.Paths.Work(child.ID), "tmp", "ran")) {
-			w.t.Error("the planted command never ran, so this test shows nothing")
+		for _, command := range [][]string{{"diff"}, {"sync"}, {"apply", "--branch", "landed"}, {"apply"}, {"undo"}} {
+			w.Must("legate", append(command, child.ID)...)
 		}
-		w.Must("legate", "apply", child.ID)
+		inPlace := w.Done("run", plant)
+		w.Must("legate", "diff", inPlace.ID)
+		w.Done("run", "--worktree", w.shell("true"))
 		w.expectAbsent(escaped)
+
+		if w.Git("-C", filepath.Join(child.Worktree, "inner"), "status"); !w.Exists(escaped) {
+			w.t.Error("the user's own git does not run the planted command, so this test shows nothing")
+		}
 	})
 }
 

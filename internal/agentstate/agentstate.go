@@ -90,7 +90,7 @@ func (s State) Rules(conversation string) sandbox.Agent {
 
 func (s State) divide(rules *sandbox.Agent, layout product.Layout, folder, conversation string) {
 	rules.Guarded = append(rules.Guarded, within(folder, layout.Guarded...)...)
-	rules.Watched = within(folder, layout.Watched...)
+	rules.Watched, rules.Folder = within(folder, layout.Watched...), folder
 	if s.swaps() {
 		rules.Swapped, rules.Scratch = map[string]string{}, s.expand(layout.Scratch...)
 		for _, name := range layout.Private {

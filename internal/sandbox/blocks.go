@@ -50,6 +50,9 @@ var absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 
 var siblingPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\s'"‘](\.\./[\w.@+/-]*\w)`) })
 
+// scriptPlace matches how bash, dash and zsh begin an error in a script.
+var scriptPlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^:]+:(?: line)? ?\d+:`) })
+
 // checkoutError matches git's failure to write a file, which it names from the repository's root.
 var checkoutError = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`unable to (?:unlink old|unlink|create file) '?([^:']+)`)
@@ -129,8 +132,9 @@ func (t *Turn) explain(line string) (what, remedy string) {
 	return "", ""
 }
 
-// subjects returns the paths in an error message, without that of the program which prints it.
+// subjects returns the paths in an error message, without that of the program or script which prints it.
 func (c *Confined) subjects(line string) []string {
+	line = scriptPlace().ReplaceAllString(line, "")
 	if program, rest, found := strings.Cut(line, ": "); found && filepath.IsAbs(program) {
 		if _, err := proc.LookPath(program, nil); err == nil {
 			line = rest
@@ -189,7 +193,7 @@ func (c *Confined) explainWrite(path string, isFolder bool) (what, remedy string
 	for !exists(filepath.Dir(open)) {
 		open, isFolder = filepath.Dir(open), true
 	}
-	own := ownFiles(r.Paths)
+	own := ownFiles(r)
 	switch {
 	case isFolder && !exists(open):
 		open += separator

@@ -14,23 +14,23 @@ func grants(r Request) ([]string, error) {
 	paths := append([]string{asFolder(r.Work)}, r.Agent.Writable...)
 	// A worktree lies in Work. Granting it again would follow the child's own links.
 	if r.Permission == api.Workspace && !files.Inside(r.Dir, r.Work) {
-		if target := files.Resolve(r.Dir); target != filepath.Clean(r.Dir) {
+		if target := r.seen.resolve(r.Dir); target != filepath.Clean(r.Dir) {
 			return nil, api.Errorf(api.PermissionDenied, "the child's folder %s is now a link to %s: put the folder back, or start a new child there", r.Dir, target)
 		}
 		paths = append(paths, r.Dir)
-		if r.GitFolder != "" && r.GitFolder == GitFolder(r.Dir, r.Paths) {
+		if r.GitFolder != "" && r.GitFolder == findRepository(r.seen, r.Dir, r.Paths).common {
 			paths = append(paths, r.GitFolder)
 		}
 	}
 	if r.Permission == api.Workspace {
 		for _, path := range r.Opened {
-			if target := files.Resolve(path); target != filepath.Clean(path) {
+			if target := r.seen.resolve(path); target != filepath.Clean(path) {
 				return nil, api.Errorf(api.PermissionDenied, "the writable path %s is now a link to %s: put it back, or start a new child", path, target)
 			}
 		}
 		paths = slices.Concat(paths, r.Extra, r.Opened)
 	}
-	own := ownFiles(r.Paths)
+	own := ownFiles(r)
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			return nil, api.Errorf(api.InvalidInput, "the writable path %q must be absolute, or start with ~", path)
@@ -52,12 +52,12 @@ type legateFiles struct {
 	seen  resolver
 }
 
-func ownFiles(p config.Paths) legateFiles {
-	own := legateFiles{seen: resolver{}}
+func ownFiles(r Request) legateFiles {
+	own, p := legateFiles{seen: r.seen}, r.Paths
 	own.state = own.seen.resolve(p.State)
 	for _, path := range []string{p.File(), filepath.Join(p.Config, "roles"), filepath.Join(p.Config, "skills"), p.State} {
 		if filepath.IsAbs(path) {
-			own.paths = append(own.paths, own.seen.resolve(path), filepath.Join(own.seen.resolve(filepath.Dir(path)), filepath.Base(path)), path)
+			own.paths = append(own.paths, own.seen.resolve(path), own.seen.resolveFolderOf(path), path)
 		}
 	}
 	return own
@@ -79,8 +79,8 @@ func (own legateFiles) exposedBy(path string) string {
 
 // outermost drops each path that is named below another. The other covers it,
 // and if it is a link to somewhere else, the child may have made that link.
-func outermost(paths []string) []string {
-	roots := resolveAll(paths)
+func outermost(seen resolver, paths []string) []string {
+	roots := seen.resolveAll(paths)
 	for _, path := range paths {
 		roots = append(roots, filepath.Clean(path))
 	}

@@ -13,20 +13,22 @@ import (
 )
 
 // HiddenPaths lists what a child must not read, whether it exists or not.
-func HiddenPaths(r Request) []string {
+func HiddenPaths(r Request) []string { return hiddenPaths(r.looking()) }
+
+func hiddenPaths(r Request) []string {
 	builtIn := append(r.expand(credentialPaths), r.Credentials...)
 	for _, p := range product.All() {
 		builtIn = append(builtIn, r.expand(p.Secrets())...)
 	}
-	home, readable := files.Resolve(r.home()), resolveAll(r.readable())
-	paths := slices.DeleteFunc(resolveAll(sortedSet(builtIn)), func(path string) bool {
+	home, readable := r.seen.resolve(r.home()), r.seen.resolveAll(r.readable())
+	paths := slices.DeleteFunc(r.seen.resolveAll(sortedSet(builtIn)), func(path string) bool {
 		// A variable may name a folder that holds much else, or a device such as /dev/null.
 		return nearest(home, []string{path}) > 0 || path == systemTemp || strings.HasPrefix(path, "/dev/") || slices.Contains(readable, path)
 	})
 	if usual, err := config.Locate(); err == nil && files.Inside(r.Paths.State, usual.State) { // a worker's state lies in the user's
-		paths = append(paths, files.Resolve(usual.State))
+		paths = append(paths, r.seen.resolve(usual.State))
 	}
-	return sortedSet(slices.Concat(paths, resolveAll(r.Hidden), []string{files.Resolve(r.Paths.State)}))
+	return sortedSet(slices.Concat(paths, r.seen.resolveAll(r.Hidden), []string{r.seen.resolve(r.Paths.State)}))
 }
 
 // readable lists what the user or the agent has taken off the built-in list.
@@ -40,16 +42,16 @@ func (r Request) readable() []string {
 
 // Hides reports whether a path is out of the sight of the request's child.
 func Hides(r Request, path string) bool {
-	l := layout{Hidden: HiddenPaths(r), Shown: resolveAll(slices.Concat(r.readable(), r.Shown, r.Extra, r.Opened, []string{r.Work}))}
-	return l.hides(files.Resolve(path))
+	l := layout{Hidden: HiddenPaths(r), Shown: r.seen.resolveAll(slices.Concat(r.readable(), r.Shown, r.Extra, r.Opened, []string{r.Work}))}
+	return l.hides(r.seen.resolve(path))
 }
 
 func (l *layout) hide(r Request, command proc.Command) {
 	var existing []string
-	for _, path := range slices.Concat(HiddenPaths(r), l.socketsToMask(r)) {
-		if _, err := os.Lstat(path); os.IsNotExist(err) {
+	for _, path := range slices.Concat(hiddenPaths(r), l.socketsToMask(r)) {
+		if info, err := os.Lstat(path); os.IsNotExist(err) {
 			l.Absent = append(l.Absent, path)
-		} else if isPlain(path) && !slices.Contains(l.Writable, path) {
+		} else if err == nil && info.Mode()&os.ModeSymlink == 0 && !slices.Contains(l.Writable, path) {
 			existing = append(existing, path)
 		}
 	}
@@ -75,18 +77,17 @@ func givenBack(r Request, command proc.Command, hidden []string) []string {
 		paths = append(paths, r.expand(p.Shared())...)
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
-	seen, state := resolver{}, files.Resolve(r.Paths.State)
+	state := r.seen.resolve(r.Paths.State)
 	for i, path := range paths {
-		path = filepath.Clean(path)
-		paths[i] = filepath.Join(seen.resolve(filepath.Dir(path)), filepath.Base(path))
+		paths[i] = r.seen.resolveFolderOf(path)
 	}
 	// Some programs are installed in a hidden folder, as in ~/.docker/bin.
-	for _, program := range append(filepath.SplitList(r.getenv("PATH")), files.Resolve(command.Argv[0])) {
+	for _, program := range append(filepath.SplitList(r.getenv("PATH")), r.seen.resolve(command.Argv[0])) {
 		for _, folder := range hidden {
 			if entry := topEntry(program, folder); entry != "" && folder != state && !slices.Contains(r.Hidden, folder) {
 				paths = append(paths, entry)
 			}
 		}
 	}
-	return append(paths, resolveAll(r.Readable)...)
+	return append(paths, r.seen.resolveAll(r.Readable)...)
 }

@@ -50,6 +50,7 @@ type layout struct {
 // prepare works out a request's layout for one command, and creates what that
 // needs: a mechanism can grant or guard only what exists.
 func prepare(r Request, command proc.Command) (l layout, err error) {
+	r = r.looking()
 	paths, err := grants(r)
 	if err != nil {
 		return l, err
@@ -57,15 +58,14 @@ func prepare(r Request, command proc.Command) (l layout, err error) {
 	if l.Temp, err = makeTemp(r.Work); err != nil {
 		return l, err
 	}
-	l.TempFolder, l.Nests = tempFolder(files.Resolve(r.Work)), slices.Contains(r.Allow, api.ServiceNesting)
-	for _, path := range outermost(append(paths, optionalGrants(r)...)) {
+	l.TempFolder, l.Nests = tempFolder(r.seen.resolve(r.Work)), slices.Contains(r.Allow, api.ServiceNesting)
+	for _, path := range outermost(r.seen, append(paths, optionalGrants(r)...)) {
 		if isFolder(path) {
 			_ = os.MkdirAll(path, 0o700) // whoever needs it will say that it is missing
 		}
-		if target, err := filepath.EvalSymlinks(path); err == nil {
+		// Seatbelt's rules are names, which need not exist.
+		if target := r.seen.resolve(path); isPlain(target) || r.Mechanism == api.BySeatbelt {
 			l.Writable = append(l.Writable, target)
-		} else if r.Mechanism == api.BySeatbelt { // its rules are names, which need not exist
-			l.Writable = append(l.Writable, files.Resolve(path))
 		}
 	}
 	l.Writable = sortedSet(l.Writable)
@@ -99,7 +99,7 @@ func optionalGrants(r Request) []string {
 			paths = append(paths, r.expand(s.writable)...)
 		}
 	}
-	own := ownFiles(r.Paths)
+	own := ownFiles(r)
 	return slices.DeleteFunc(paths, func(path string) bool {
 		return own.exposedBy(path) != "" || files.Inside(r.Dir, own.seen.resolve(path))
 	})
@@ -109,7 +109,7 @@ func guardedPaths(r Request) []string {
 	paths := slices.Clone(r.Agent.Guarded)
 	if r.Permission == api.Workspace {
 		for _, dir := range append([]string{r.Dir}, r.Opened...) {
-			paths = append(paths, findRepository(dir, r.Paths).guarded()...)
+			paths = append(paths, findRepository(r.seen, dir, r.Paths).guarded()...)
 		}
 		return paths
 	}
@@ -121,14 +121,17 @@ func guardedPaths(r Request) []string {
 
 func (l *layout) guard(r Request) {
 	for _, path := range guardedPaths(r) {
-		l.guardOne(r.Mechanism, path, true)
+		l.guardOne(r, path, true)
 	}
 	for _, path := range r.Agent.Watched {
-		l.guardOne(r.Mechanism, path, false)
+		l.guardOne(r, path, false)
 	}
 	l.Guarded, l.Unheld = sortedSet(l.Guarded), sortedSet(l.Unheld)
+	if r.Mechanism == api.ByLandlock {
+		return // it cannot keep a path read-only inside a writable one
+	}
 	for _, path := range r.Agent.Sealed {
-		if path = resolveFolderOf(path); files.Inside(path, l.Writable...) && !files.Inside(path, l.Guarded...) && isPlain(path) {
+		if path = r.seen.resolveFolderOf(path); files.Inside(path, l.Writable...) && !files.Inside(path, l.Guarded...) && isPlain(path) {
 			l.Sealed = append(l.Sealed, path)
 		}
 	}
@@ -139,10 +142,10 @@ func (l *layout) guard(r Request) {
 	}
 }
 
-func (l *layout) guardOne(mechanism api.Enforcer, path string, placeholder bool) {
-	named, target := resolveFolderOf(path), files.Resolve(path)
+func (l *layout) guardOne(r Request, path string, placeholder bool) {
+	named, target := r.seen.resolveFolderOf(path), r.seen.resolve(path)
 	if named != target && files.Inside(named, l.Writable...) { // a link, which can be replaced
-		if mechanism == api.BySeatbelt {
+		if r.Mechanism == api.BySeatbelt {
 			l.Guarded = append(l.Guarded, named)
 		} else {
 			l.Unheld = append(l.Unheld, named)
@@ -150,8 +153,8 @@ func (l *layout) guardOne(mechanism api.Enforcer, path string, placeholder bool)
 	}
 	switch {
 	case !files.Inside(target, l.Writable...):
-	case mechanism == api.BySeatbelt,
-		mechanism == api.ByBubblewrap && (isPlain(target) || placeholder && createEmpty(target, isFolder(path))):
+	case r.Mechanism == api.BySeatbelt,
+		r.Mechanism == api.ByBubblewrap && (isPlain(target) || placeholder && createEmpty(target, isFolder(path))):
 		l.Guarded = append(l.Guarded, target)
 		l.anchor(target)
 	default:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"legate/internal/files"
 	"legate/internal/proc"
 )
 
@@ -24,11 +23,11 @@ func (l *layout) addMounts(r Request, command proc.Command) error {
 		if err := cmp.Or(os.MkdirAll(private, 0o700), os.MkdirAll(folder, 0o700)); err != nil {
 			return err
 		}
-		l.Swapped[files.Resolve(folder)] = private
+		l.Swapped[r.seen.resolve(folder)] = private
 	}
 	for _, folder := range r.Agent.Scratch {
 		if os.MkdirAll(folder, 0o700) == nil {
-			l.Scratch = append(l.Scratch, files.Resolve(folder))
+			l.Scratch = append(l.Scratch, r.seen.resolve(folder))
 		}
 	}
 	l.Anchored = append(l.Anchored, l.TempFolder) // the next start mounts it by name
@@ -42,7 +41,7 @@ func (l *layout) addMounts(r Request, command proc.Command) error {
 
 func systemTempFor(r Request) tempKind {
 	switch {
-	case !isPlain(systemTemp) || slices.Contains(resolveAll(slices.Concat(r.Extra, r.Opened, r.Readable, []string{r.Dir})), systemTemp):
+	case !isPlain(systemTemp) || slices.Contains(r.seen.resolveAll(slices.Concat(r.Extra, r.Opened, r.Readable, []string{r.Dir})), systemTemp):
 		return sharedTemp
 	case canOverlay(systemTemp):
 		return overlaidTemp
@@ -66,7 +65,7 @@ func (l *layout) neededInTemp(r Request, command proc.Command) []string {
 		}
 	}
 	var entries []string
-	for _, path := range append(paths, files.Resolve(command.Argv[0]), files.Resolve(proc.Self())) {
+	for _, path := range append(paths, r.seen.resolve(command.Argv[0]), r.seen.resolve(proc.Self())) {
 		entry := topEntry(path, systemTemp)
 		if _, err := os.Lstat(entry); err == nil && entry != filepath.Dir(l.Temp) && !slices.Contains(l.Hidden, entry) {
 			entries = append(entries, entry)

@@ -18,12 +18,6 @@ func asFolder(path string) string { return filepath.Clean(path) + separator }
 
 func isFolder(path string) bool { return strings.HasSuffix(path, separator) }
 
-// resolveFolderOf follows every link in a path but the last.
-func resolveFolderOf(path string) string {
-	path = filepath.Clean(path)
-	return filepath.Join(files.Resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
 // isPlain reports whether a path exists and is no link.
 func isPlain(path string) bool {
 	info, err := os.Lstat(path)
@@ -36,7 +30,7 @@ func exists(path string) bool {
 }
 
 // resolver does what files.Resolve does, but looks at each folder only once.
-// A start resolves some two hundred paths, most of them missing.
+// A start resolves some two hundred paths, most of them missing. The nil resolver remembers nothing.
 type resolver map[string]resolved
 
 type resolved struct {
@@ -44,7 +38,19 @@ type resolved struct {
 	exists bool
 }
 
+// looking returns a copy of the request for one look at the disk, by one goroutine.
+func (r Request) looking() Request {
+	r.seen = resolver{}
+	return r
+}
+
 func (seen resolver) resolve(path string) string { return seen.lookUp(filepath.Clean(path)).path }
+
+// resolveFolderOf follows every link in a path but the last.
+func (seen resolver) resolveFolderOf(path string) string {
+	path = filepath.Clean(path)
+	return filepath.Join(seen.resolve(filepath.Dir(path)), filepath.Base(path))
+}
 
 func (seen resolver) lookUp(path string) resolved {
 	found, known := seen[path]
@@ -61,12 +67,16 @@ func (seen resolver) lookUp(path string) resolved {
 			found.path = files.Resolve(found.path)
 		}
 	}
-	seen[path] = found
+	if seen != nil {
+		seen[path] = found
+	}
 	return found
 }
 
-func resolveAll(paths []string) []string {
-	seen, all := resolver{}, make([]string, len(paths))
+func resolveAll(paths []string) []string { return resolver{}.resolveAll(paths) }
+
+func (seen resolver) resolveAll(paths []string) []string {
+	all := make([]string, len(paths))
 	for i, path := range paths {
 		all[i] = seen.resolve(path)
 	}

@@ -222,11 +222,21 @@ func TestNoGuardLapsesInSilence(t *testing.T) {
 		h.write(".gitconfig", "")
 		h.write(".ssh/id", "")
 		h.link(".agent/settings.json", "src/other/file")
-		c, ask := h.start(h.under(mechanism, api.Workspace))
+		h.write(".agent/statusline.sh", "")
+		r := h.under(mechanism, api.Workspace)
+		r.Agent.Folder, r.Agent.Sealed = h.path(".agent"), []string{h.path(".agent/statusline.sh")}
+		c, ask := h.start(r)
 		turn := c.BeginTurn(nil)
 		if notices := turn.End(); len(c.Lapsed())+len(c.Unreadable()) > 0 || strings.Contains(fmt.Sprint(notices), "GUARDED") {
 			h.Fatalf("at the start: %q, %q, %v", c.Lapsed(), c.Unreadable(), notices)
 		}
+		ask("echo >~/.agent/system.md; echo >~/.agent/cache.json")
+		h.write("draft", "")
+		h.must(os.Rename(h.path("draft"), h.path(".agent/statusline.sh")))
+		if notices := fmt.Sprint(turn.End()); !strings.Contains(notices, "system.md") || !strings.Contains(notices, "statusline.sh") || strings.Contains(notices, "cache.json") {
+			h.Errorf("for files that legate does not know, the notices are %s", notices)
+		}
+		turn = c.BeginTurn(nil)
 		ask("rm ~/.agent/settings.json; echo '{}' >~/.agent/settings.json")
 		for range 2 { // after which ext4 would reuse the inode's number
 			for _, name := range []string{"src/app/.git/config", ".gitconfig"} {
@@ -252,6 +262,8 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 		h.write(".aws/credentials", "")
 		h.write(".ssh/id", "")
 		h.serve(h.path("tmux"))
+		h.write("tool/old", "")
+		h.must(os.WriteFile(h.path("src/other/a.sh"), []byte("echo >~/tool/new"), 0o600))
 		c, ask := h.start(h.under(mechanism, api.Workspace))
 		for line, want := range map[string]string{
 			"touch ~/src/other/new":                      "--writable " + h.path("src/other") + ",",
@@ -262,6 +274,7 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 			"echo >>~/.config/legate/config.yaml":        "--permission full",
 			"set -u; echo $NPM_TOKEN":                    "NPM_TOKEN to `pass_env`",
 			"echo 'Cannot connect to the Docker daemon'": "--allow docker",
+			"bash ~/src/other/a.sh":                      "--writable " + h.path("tool") + ",",
 			"cat ~/.ssh/id":                              "--allow ssh-agent",
 			"echo no server running on ~/tmux":           "--allow " + h.path("tmux"),
 			"cat ~/.aws/none ~/src/none":                 "",

@@ -22,13 +22,15 @@ type repository struct {
 }
 
 // GitFolder returns the one that holds the objects and refs of dir's repository, if it has one.
-func GitFolder(dir string, paths config.Paths) string { return findRepository(dir, paths).common }
+func GitFolder(dir string, paths config.Paths) string {
+	return findRepository(resolver{}, dir, paths).common
+}
 
 // findRepository returns the zero value outside a repository. A child can write
 // a .git file that points anywhere, so one counts only if the other end agrees.
-func findRepository(dir string, paths config.Paths) repository {
-	state := files.Resolve(paths.State)
-	for dir = files.Resolve(dir); dir != state && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+func findRepository(seen resolver, dir string, paths config.Paths) repository {
+	state := seen.resolve(paths.State)
+	for dir = seen.resolve(dir); dir != state && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		dotGit := filepath.Join(dir, ".git")
 		info, err := os.Lstat(dotGit)
 		switch {
@@ -41,7 +43,7 @@ func findRepository(dir string, paths config.Paths) repository {
 		if common := filepath.Dir(filepath.Dir(target)); isLinkedWorktree(target, dotGit) {
 			return repository{common, []string{dotGit, filepath.Join(target, "commondir"), filepath.Join(target, "config.worktree")}}
 		}
-		if outer := findRepository(filepath.Dir(dir), paths); outer.common != "" && files.Inside(target, outer.common) {
+		if outer := findRepository(seen, filepath.Dir(dir), paths); outer.common != "" && files.Inside(target, outer.common) {
 			return repository{target, []string{dotGit}} // a submodule
 		}
 		break

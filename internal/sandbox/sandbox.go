@@ -40,6 +40,9 @@ type Request struct {
 	Paths       config.Paths
 	// Env is the root caller's, which says where caches, credentials and services are.
 	Env []string
+
+	// seen is set only in the copy that one look at the disk uses.
+	seen resolver
 }
 
 // Agent is what the child's agent needs, at every level.
@@ -51,6 +54,8 @@ type Agent struct {
 	Guarded, Sealed []string
 	// Watched is reported if it changes, but can have no placeholder.
 	Watched []string
+	// Folder is the agent's own. The scripts and instructions directly in it are watched, whatever their names.
+	Folder string
 	// Swapped maps a folder to the one that the child sees in its place. Scratch
 	// lists folders whose writes are thrown away. Both need bubblewrap.
 	Swapped map[string]string
@@ -75,7 +80,7 @@ func Plan(request Request) (Policy, error) {
 		return Policy{}, err
 	}
 	if request.Mechanism != api.ByNone {
-		if _, err := grants(request); err != nil {
+		if _, err := grants(request.looking()); err != nil {
 			return Policy{}, err
 		}
 	}

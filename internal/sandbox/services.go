@@ -91,14 +91,14 @@ func (l *layout) openSockets(r Request) {
 		paths = append(paths, r.socketPaths(s.sockets)...)
 	}
 	for _, path := range paths {
-		if target, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
+		if target := r.seen.resolve(path); filepath.IsAbs(path) && isPlain(target) {
 			l.Sockets = append(l.Sockets, target)
-			if named := resolveFolderOf(path); named != target {
+			if named := r.seen.resolveFolderOf(path); named != target {
 				l.Links = append(l.Links, named)
 			}
 		}
 	}
-	l.Sockets, l.OwnSockets = sortedSet(l.Sockets), []string{files.Resolve(r.Work)}
+	l.Sockets, l.OwnSockets = sortedSet(l.Sockets), []string{r.seen.resolve(r.Work)}
 	if r.Permission == api.Workspace {
 		l.OwnSockets = append(l.OwnSockets, r.Dir)
 	}
@@ -113,9 +113,9 @@ func (l *layout) socketsToMask(r Request) []string {
 		return nil
 	}
 	table, _ := os.ReadFile("/proc/net/unix") // without it, the usual ones are still masked
-	return slices.DeleteFunc(resolveAll(sortedSet(append(boundSockets(string(table)), r.socketPaths(usualSockets)...))), func(path string) bool {
+	return slices.DeleteFunc(r.seen.resolveAll(sortedSet(append(boundSockets(string(table)), r.socketPaths(usualSockets)...))), func(path string) bool {
 		info, err := os.Lstat(path)
-		return err != nil || info.Mode()&os.ModeSocket == 0 || files.Inside(path, l.Sockets...) || files.Inside(path, files.Resolve(r.Work), "/dev")
+		return err != nil || info.Mode()&os.ModeSocket == 0 || files.Inside(path, l.Sockets...) || files.Inside(path, r.seen.resolve(r.Work), "/dev")
 	})
 }
 

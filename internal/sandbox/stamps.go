@@ -3,13 +3,38 @@ package sandbox
 import (
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"legate/internal/files"
 )
 
 // maxStamps bounds the files that one comparison reads.
 const maxStamps = 20_000
+
+// isLoadable reports whether an agent might run or obey a file in its folder. JSON
+// is left out: agents rewrite caches in it all day, and their settings are known by name.
+func isLoadable(path string) bool {
+	return slices.Contains([]string{".md", ".toml", ".yaml", ".yml", ".sh", ".py", ".js", ".mjs", ".cjs", ".ts"}, filepath.Ext(path))
+}
+
+// unheld lists the paths that the child should not change, and now can.
+func (c *Confined) unheld() []string {
+	paths := slices.Clone(c.layout.Unheld)
+	if c.request.Agent.Folder == "" {
+		return paths
+	}
+	folder := files.Resolve(c.request.Agent.Folder)
+	entries, _ := os.ReadDir(folder) // it is missing before the agent's first run
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); isLoadable(path) && c.layout.writes(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
 
 // stamps describes each file at or below the paths.
 func stamps(paths []string) map[string]string {

@@ -30,7 +30,7 @@ type Turn struct {
 
 // BeginTurn starts to watch. withheld names the variables that the process did not get.
 func (c *Confined) BeginTurn(withheld []string) *Turn {
-	t := &Turn{process: c, withheld: withheld, stamps: stamps(c.layout.Unheld), commitStamp: c.commitStamp(), blocks: map[string]string{}}
+	t := &Turn{process: c, withheld: withheld, stamps: stamps(c.unheld()), commitStamp: c.commitStamp(), blocks: map[string]string{}}
 	if c.partial() {
 		t.head, t.stash = c.head(), c.looseRef("refs/stash")
 	}
@@ -41,7 +41,7 @@ func (c *Confined) BeginTurn(withheld []string) *Turn {
 func (t *Turn) End(texts ...string) []api.Notice {
 	c := t.process
 	notices := c.exposedNotices()
-	if changed := changedSince(t.stamps, c.layout.Unheld); len(changed) > 0 {
+	if changed := changedSince(t.stamps, c.unheld()); len(changed) > 0 {
 		fix := "review that before you run the agent or git yourself"
 		if c.request.Mechanism == api.ByLandlock {
 			fix += "; to have it guarded, " + getBubblewrap

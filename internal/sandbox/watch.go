@@ -69,6 +69,11 @@ func (c *Confined) watch() {
 		for _, path := range slices.Concat(l.Guarded, slices.Collect(maps.Keys(l.Swapped))) {
 			c.pins = append(c.pins, newPin(path, false))
 		}
+		for _, path := range l.Sealed {
+			if isLoadable(path) {
+				c.pins = append(c.pins, newPin(path, false))
+			}
+		}
 		for _, path := range l.Hidden {
 			c.pins = append(c.pins, newPin(path, true))
 		}
