@@ -8,6 +8,9 @@ type Flow struct {
 	Usage       string `json:"usage,omitempty"`
 	// Worktree is set if that comment has the line "@worktree": the flow then gets a checkout of its own.
 	Worktree bool `json:"worktree,omitempty"`
+	// NeedsTask is set by a line "@task", and Args are the names in lines "@arg NAME". With any, no other is taken.
+	NeedsTask bool     `json:"needs_task,omitempty"`
+	Args      []string `json:"args,omitempty"`
 	// Script is left out of lists.
 	Script string `json:"script,omitempty"`
 	Origin

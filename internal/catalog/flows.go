@@ -39,16 +39,21 @@ func describeFlow(script string) api.Flow {
 	flow, comment := api.Flow{Script: script}, []string(nil)
 	for line := range strings.Lines(strings.TrimSpace(script)) {
 		text, isComment := strings.CutPrefix(strings.TrimSpace(line), "//")
-		switch {
-		case strings.HasPrefix(line, "#!"), isComment && (strings.HasPrefix(text, "/") || strings.Contains(text, "@ts-")):
+		if strings.HasPrefix(line, "#!") || isComment && (strings.HasPrefix(text, "/") || strings.Contains(text, "@ts-")) {
 			continue
-		case strings.EqualFold(strings.TrimSpace(text), "@worktree"):
-			flow.Worktree = true
-		case isComment:
-			comment = append(comment, strings.TrimPrefix(text, " "))
-		}
-		if !isComment {
+		} else if !isComment {
 			break
+		}
+		switch words := append(strings.Fields(text), ""); strings.ToLower(words[0]) {
+		case "@worktree":
+			flow.Worktree = true
+		case "@task":
+			flow.NeedsTask = true
+		case "@arg":
+			flow.Args = append(flow.Args, strings.TrimSuffix(words[1], ":"))
+			comment = append(comment, strings.TrimSpace(strings.TrimSpace(text)[len("@arg"):]))
+		default:
+			comment = append(comment, strings.TrimPrefix(text, " "))
 		}
 	}
 	first, rest, _ := strings.Cut(strings.Join(comment, "\n"), "\n")

@@ -12,7 +12,6 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/driver/flows"
-	"legate/internal/policy"
 )
 
 // daemon is the part of client.Client that a flow uses.
@@ -46,32 +45,19 @@ type actor struct {
 	resumed bool
 }
 
-// stopped is the code on the error of a turn that was stopped. Only scripts see it.
-const stopped api.Code = "STOPPED"
-
-// cutShort reports whether a crash, a stop, a limit or an outage caused a failure.
-// Such a call is not stored, and the next run goes on with it.
-func cutShort(failure *api.Error) bool {
-	return failure != nil && (failure.Retryable || slices.Contains([]api.Code{
-		stopped, api.RateLimited, api.BudgetExceeded, api.LimitExceeded, api.AgentUnavailable, api.Auth, api.Internal,
-	}, failure.Code))
-}
-
 // perform returns a call's value. A turn that is not done has both a value and an error.
-func (a actor) perform(ctx context.Context, r request, key string) (any, error) {
+func (a actor) perform(ctx context.Context, r request, try attempt) (any, error) {
 	switch r.Verb {
 	case "delegate":
 		return withOptions(r, func(run api.RunRequest) (any, error) {
-			run.Task, run.Key = r.Text, key
+			run.Task, run.Key = r.Text, try.key
 			a.defaults.Fill(&run)
-			accepted, err := a.daemon.Run(ctx, run)
-			return a.finishTurn(ctx, accepted, err, api.SendRequest{Message: r.Text, Schema: run.Schema, Timeout: run.Timeout})
+			return a.delegate(ctx, run, try.earlier)
 		})
 	case "send":
 		return withOptions(r, func(send api.SendRequest) (any, error) {
-			send.Message, send.Key, send.Queue = r.Text, key, true
-			accepted, err := a.daemon.Send(ctx, r.ID, send)
-			return a.finishTurn(ctx, accepted, err, send)
+			send.Message, send.Key, send.Queue = r.Text, try.key, true
+			return a.send(ctx, r.ID, send, try.earlier)
 		})
 	case "sh":
 		return withOptions(r, func(where struct{ In string }) (any, error) {
@@ -82,7 +68,7 @@ func (a actor) perform(ctx context.Context, r request, key string) (any, error) 
 	case "apply":
 		return withOptions(r, func(apply api.ApplyRequest) (any, error) { return valueOf(a.daemon.Apply(ctx, r.ID, apply)) })
 	case "discard":
-		return valueOf(a.daemon.Discard(ctx, r.ID))
+		return valueOf(a.discard(ctx, r.ID))
 	}
 	return valueOf(a.agents(ctx))
 }
@@ -109,78 +95,15 @@ func valueOf[T any](value T, err error) (any, error) {
 	return value, nil
 }
 
-// finishTurn waits for an accepted turn. If an earlier run began it and it was cut short, it is continued.
-func (a actor) finishTurn(ctx context.Context, turn api.Result, err error, again api.SendRequest) (any, error) {
-	if err == nil && a.resumed && cutShort(failureOf(turn)) {
-		turn, err = a.continueTurn(ctx, turn.ID, again)
-	}
-	for err == nil && !turn.State.Settled() {
-		var results []api.Result
-		if results, err = a.daemon.Wait(ctx, api.WaitRequest{Turns: []api.TurnRef{turn.Ref()}}, nil); err != nil {
-			break
-		}
-		if results[0].State == api.Asking {
-			err = a.relayQuestion(ctx, results[0])
-		} else {
-			turn = results[0]
+// discard also succeeds if an earlier run was killed just after it.
+func (a actor) discard(ctx context.Context, id string) (api.Changes, error) {
+	changes, err := a.daemon.Discard(ctx, id)
+	if a.resumed && api.Is(err, api.InvalidInput) {
+		if child, _ := a.daemon.Child(ctx, api.TurnRef{ID: id}); child.Work == api.WorkDiscarded {
+			return api.Changes{ID: child.ID, Files: []string{}}, nil
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if failure := failureOf(turn); failure != nil {
-		return turn, failure
-	}
-	return turn, nil
-}
-
-func failureOf(turn api.Result) *api.Error {
-	if turn.State == api.Stopped {
-		return api.Errorf(stopped, "it was stopped")
-	}
-	return turn.Error
-}
-
-// continueTurn returns the turn that goes on with a child's work. An earlier
-// run, or the user, may have begun that one already.
-func (a actor) continueTurn(ctx context.Context, id string, again api.SendRequest) (api.Result, error) {
-	latest, err := a.daemon.Child(ctx, api.TurnRef{ID: id})
-	switch {
-	case err != nil || !cutShort(failureOf(latest)):
-		return latest, err
-	case latest.Resumable || latest.Flow != "" || policy.Unfinished(latest) && !latest.Undelivered:
-		return a.daemon.Resume(ctx, id, api.ResumeRequest{})
-	}
-	// A stop has dropped a message that the agent never got.
-	again.Key, again.Queue = "", true
-	return a.daemon.Send(ctx, id, again)
-}
-
-// questionPoll is how often a child is checked for an answer that it got directly.
-const questionPoll = 250 * time.Millisecond
-
-// relayQuestion puts a child's question to the flow's caller, until either of the two gets the answer.
-func (a actor) relayQuestion(ctx context.Context, asking api.Result) error {
-	open, withdraw := context.WithCancel(ctx)
-	defer withdraw()
-	go func() {
-		defer withdraw()
-		for tick := time.Tick(questionPoll); open.Err() == nil; <-tick {
-			if now, err := a.daemon.Child(open, asking.Ref()); err != nil || now.State != api.Asking || now.QuestionID != asking.QuestionID {
-				return
-			}
-		}
-	}()
-	answer, ok := a.ask(open, fmt.Sprintf("Child %s (%s) asks: %s", asking.ID, asking.Agent, asking.Question))
-	if !ok {
-		<-open.Done()
-		return ctx.Err()
-	}
-	_, err := a.daemon.Send(ctx, asking.ID, api.SendRequest{Message: answer, Answers: asking.QuestionID})
-	if api.Is(err, api.Conflict) { // It got another answer just now.
-		return nil
-	}
-	return err
+	return changes, err
 }
 
 // agents lists those that can work where the flow's children run, the preferred one first.
@@ -216,8 +139,8 @@ func report(value any, err error) string {
 		return fmt.Sprintf("exit status %d\n%s", value.Code, value.Output)
 	case api.Changes:
 		return strings.Join(value.Files, "\n")
-	case nil:
-		return err.Error()
+	case []string:
+		return strings.Join(value, ", ")
 	}
-	return fmt.Sprint(value)
+	return err.Error()
 }

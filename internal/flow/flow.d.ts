@@ -1,6 +1,6 @@
 // The globals of a legate flow. Save this file beside your flows as flow.d.ts.
 
-/** The --arg values, and `task`, `check`, `agent` and `role` from the run. A key given twice is a list. */
+/** The --arg values, and `task`, `check`, `agent`, `role` and `on` from the run. A key given twice is a list. */
 declare const args: Record<string, any>
 
 /** Starts a child and waits for its turn. A turn that is not done rejects with a CallError. */
@@ -65,16 +65,19 @@ interface Result {
   id: string
   turn: number
   state: 'done' | 'failed' | 'stopped'
+  /** The whole answer, however long. */
   text: string
-  /** A file with the whole of a text that was cut. */
-  text_path?: string
   output?: any
   agent: string
   model: string
   role: string
   cwd: string
   worktree?: string
+  /** The worker that ran it. */
+  machine?: string
   changed_files?: string[]
+  /** Where its changes are. */
+  work?: 'unapplied' | 'applied' | 'discarded' | 'in_place' | 'undone'
   check?: { command: string; passed: boolean; attempts: number; output: string }
   usage: { input: number; cached: number; output: number; cost_usd?: number }
   notices: { code: string; message: string }[]
@@ -89,6 +92,7 @@ interface Changes {
   /** Changes whenever the work does. */
   version?: string
   branch?: string
+  commits?: { id: string; subject: string }[]
 }
 
 interface CallError extends Error {

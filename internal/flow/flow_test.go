@@ -81,9 +81,9 @@ func TestWhichFailuresReplay(t *testing.T) {
 	r := newRig(t)
 	r.fail = map[string]api.Code{"caught": api.TaskFailed, "outage": api.Network, "fatal": api.CheckFailed, "resumed": api.RateLimited}
 	r.expect(script, "CHECK_FAILED f.js:3: child c3: no", "caught", "outage", "fatal")
-	r.expect(script, "CHECK_FAILED f.js:3: child c4: no", "resumed c2", "fatal")
+	r.expect(script, "CHECK_FAILED f.js:3: child c3: no", "resumed c2", "fatal again")
 	clear(r.fail)
-	r.expect(script, "TASK_FAILED:c1", "resumed c2", "fatal")
+	r.expect(script, "TASK_FAILED:c1", "resumed c2", "fatal again")
 	r.expect(script, "TASK_FAILED:c1")
 }
 
@@ -91,14 +91,62 @@ func TestTheCausesOfAThrowAreTriedAgain(t *testing.T) {
 	for script, want := range map[string]string{
 		`try { await delegate("x") } catch (cause) { throw new Error("wrapped", {cause}) }`:              "TASK_FAILED f.js:1: wrapped",
 		`await delegate("x").catch((e) => { throw new AggregateError([e, 1], "several\nand a table") })`: "TASK_FAILED f.js:1: several",
-		`if ((await sh("x")).code) throw "red"`:                                                          "TASK_FAILED f.js:1: red",
 	} {
 		r := newRig(t)
 		r.fail["x"] = api.TaskFailed
 		r.expect(script+`; return "ok"`, want, "x")
 		clear(r.fail)
-		r.expect(script+`; return "ok"`, "ok", "x")
+		r.expect(script+`; return "ok"`, "ok", "x again")
 	}
+}
+
+func TestAValueThatCausedAThrowIsAskedForAgain(t *testing.T) {
+	r := newRig(t)
+	r.fail["x"] = api.TaskFailed
+	const script = `await sh("kept"); if ((await sh("x")).code) throw "red"
+		const verdict = await delegate("judge")
+		if (verdict.id === "c1") throw new Error("rejected", {cause: verdict})
+		return Object.keys(verdict).length > 0 && verdict.id`
+	r.expect(script, "TASK_FAILED f.js:1: red", "kept", "x")
+	clear(r.fail)
+	r.expect(script, "TASK_FAILED f.js:3: rejected", "x", "judge")
+	r.expect(script, "c2", "judge")
+}
+
+func TestAFailedCallGoesOnInItsChildWhereThatCanHelp(t *testing.T) {
+	for _, c := range []struct {
+		task       string
+		code       api.Code
+		child, did string
+	}{
+		{"a", api.CheckFailed, "c1", "a again"},
+		{"a", api.ContextFull, "c2", "a"},
+		{"flow", api.ContextFull, "c1", "resumed c1"},
+	} {
+		r, script := newRig(t), fmt.Sprintf("return (await delegate(%q)).id", c.task)
+		r.fail[c.task] = c.code
+		r.expect(script, fmt.Sprint(c.code, " f.js:1: child c1: no"), c.task)
+		clear(r.fail)
+		r.expect(script, c.child, c.did)
+		r.expect(script, c.child)
+	}
+}
+
+func TestEachSendToAChildGetsItsOwnAnswer(t *testing.T) {
+	const inTurn = `const {id} = await delegate("a"), got = []
+		for (const message of ["b", "c"]) got.push(await send(id, message).then((r) => r.text, (e) => e.code))
+		return got.join()`
+	r := newRig(t)
+	r.fail["b"] = api.RateLimited
+	r.expect(inTurn, "RATE_LIMITED,c", "a", "b", "c")
+	r.expect(inTurn, "RATE_LIMITED,c")
+
+	const atOnce = `const {id} = await delegate("a")
+		return (await Promise.all([..."bcdefgh"].map((message) => send(id, message)))).map((r) => r.turn + r.text).join()`
+	r = newRig(t)
+	r.fail["d"] = api.RateLimited
+	r.expect(atOnce, "RATE_LIMITED f.js:2: child c1: no", "a", "b", "c", "d")
+	r.expect(atOnce, "2b,3c,5resumed c1,6e,7f,8g,9h", "resumed c1", "e", "f", "g", "h")
 }
 
 func TestAFlowEndsOnlyAfterItsCalls(t *testing.T) {
@@ -153,12 +201,13 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestWhatAScriptReturns(t *testing.T) {
 	for script, want := range map[string]string{
-		`return "7"`:                            `{"text":"7"}`,
-		`return 7`:                              `{"text":"7","output":7}`,
-		`return [args.n, null]`:                 `{"text":"[\"a\",null]","output":["a",null]}`,
-		`return {id: "x", text: "Hi"}`:          `{"text":"Hi","output":{"id":"x","text":"Hi"}}`,
-		`return`:                                `{"text":"The flow has ended, and returned nothing."}`,
-		`return {id: (await delegate("a")).id}`: `{"text":"{\"id\":\"c1\"}","output":{"id":"c1"},"work":"c1"}`,
+		`return "7"`:                   `{"text":"7"}`,
+		`return 7`:                     `{"text":"7","output":7}`,
+		`return [args.n, null]`:        `{"text":"[\"a\",null]","output":["a",null]}`,
+		`return {id: "x", text: "Hi"}`: `{"text":"Hi","output":{"id":"x","text":"Hi"}}`,
+		`return`:                       `{"text":"The flow has ended, and returned nothing."}`,
+		`return {id: (await delegate("in place")).id}`: `{"text":"{\"id\":\"c1\"}","output":{"id":"c1"}}`,
+		`return {id: (await delegate("checkout")).id}`: `{"text":"{\"id\":\"c1\"}","output":{"id":"c1"},"work":"c1"}`,
 	} {
 		r := newRig(t)
 		r.Args = map[string]any{"n": "a"}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -24,8 +25,17 @@ type record struct {
 	// Value is what the call gave. A failure has an Error, and a Value too if it was a turn.
 	Value json.RawMessage `json:"value,omitempty"`
 	Error *api.Error      `json:"error,omitempty"`
-	// Retry takes the call's record back, so that the next run makes the call again.
-	Retry bool `json:"retry,omitempty"`
+	// Retry takes the call's record back, so that the next run makes the call again. Turn is the one that it had.
+	Retry bool        `json:"retry,omitempty"`
+	Turn  api.TurnRef `json:"turn,omitzero"`
+}
+
+// attempt is one try at a call, which may span several runs.
+type attempt struct {
+	// key is the idempotency key, by which the daemon finds a turn that an earlier run began.
+	key string
+	// earlier is the turn of the attempt before, if there was one.
+	earlier api.TurnRef
 }
 
 // span is where a record lies in the file. Its offset is its place in the order in which calls ended.
@@ -37,9 +47,9 @@ type journal struct {
 	first record
 	// resumed is set if an earlier run made the file.
 	resumed bool
-	// stored and retries are as the earlier runs left them.
+	// stored and retried are as the earlier runs left them.
 	stored  map[string]span
-	retries map[string]int
+	retried map[string]attempt
 	// asked counts this run's calls by what they ask.
 	asked map[string]int
 
@@ -53,7 +63,7 @@ func openJournal(path string, mustExist bool) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{file: file, stored: map[string]span{}, retries: map[string]int{}, asked: map[string]int{}}
+	j := &journal{file: file, stored: map[string]span{}, retried: map[string]attempt{}, asked: map[string]int{}}
 	switch err = j.load(); {
 	case err == nil && !j.resumed && mustExist:
 		err = errors.New("it is gone")
@@ -86,8 +96,10 @@ func (j *journal) load() error {
 		case r.Call == "":
 			j.first, j.resumed = r, true
 		case r.Retry:
-			delete(j.stored, r.Call)
-			j.retries[r.Call]++
+			if _, stored := j.stored[r.Call]; stored { // A call that was cut short is continued instead.
+				delete(j.stored, r.Call)
+				j.retried[r.Call] = attempt{fmt.Sprintf("%s.%d", r.Call, offset), cmp.Or(r.Turn, j.retried[r.Call].earlier)}
+			}
 		default:
 			j.stored[r.Call] = span{offset, int64(len(line))}
 		}
@@ -102,8 +114,7 @@ func (j *journal) name(request []byte) string {
 	return fmt.Sprintf("%s.%d", hash, j.asked[hash])
 }
 
-// key is a call's idempotency key, by which the daemon finds a turn that an earlier run began.
-func (j *journal) key(call string) string { return fmt.Sprintf("%s.%d", call, j.retries[call]) }
+func (j *journal) attempt(call string) attempt { return cmp.Or(j.retried[call], attempt{key: call}) }
 
 func (j *journal) read(at span) (r record, err error) {
 	line := make([]byte, at.length)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -57,6 +58,9 @@ func (r *rig) expect(script, want string, did ...string) {
 }
 
 func (r *rig) turn(id, key, message string) (api.Result, error) {
+	if _, task, isRetry := strings.Cut(message, "finish this:\n\n"); isRetry {
+		message = task + " again"
+	}
 	r.before(message)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -67,6 +71,11 @@ func (r *rig) turn(id, key, message string) (api.Result, error) {
 		id = fmt.Sprint("c", len(r.turns)+1)
 	}
 	result := api.Result{ID: id, Turn: len(r.turns[id]) + 1, State: api.Done, Text: message}
+	if strings.Contains(message, "checkout") {
+		result.Worktree = "/" + id
+	} else if strings.Contains(message, "flow") {
+		result.Flow = "inner"
+	}
 	if code := r.fail[strings.Fields(message)[0]]; code != "" {
 		result.State, result.Error = api.Failed, api.Errorf(code, "no")
 		result.Resumable = result.Error.Retryable
@@ -90,7 +99,7 @@ func (r *rig) Resume(_ context.Context, id string, _ api.ResumeRequest) (api.Res
 func (r *rig) Child(_ context.Context, ref api.TurnRef) (api.Result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.turns[ref.ID][len(r.turns[ref.ID])-1], nil
+	return r.turns[ref.ID][cmp.Or(ref.Turn, len(r.turns[ref.ID]))-1], nil
 }
 
 func (r *rig) Shell(_ context.Context, _ string, request api.ShellRequest) (result api.ShellResult, _ error) {

@@ -31,6 +31,11 @@ type call struct {
 	name            string
 	line            int
 	resolve, reject func(any) error
+	// ahead is the unanswered send to the same child that this one waits for.
+	ahead *call
+	// over closes once the call has ended, and cut is then its failure if it was cut short.
+	over chan struct{}
+	cut  *api.Error
 }
 
 // ended is a call with its record. unstored is set if the journal could not take that.
@@ -62,7 +67,10 @@ type run struct {
 	replaying  bool
 	hiddenStep string
 
-	// worktrees maps each child of this run to the child whose checkout it works in, or to "".
+	// lastSend holds each child's latest unanswered send, and cutTurns the record of its turn that was cut short.
+	lastSend map[string]*call
+	cutTurns map[string]record
+	// worktrees maps each child of this run that works in a checkout to the child that owns that.
 	worktrees map[string]string
 	failures
 }
@@ -81,8 +89,9 @@ func runScript(ctx context.Context, settings flows.Settings, daemon daemon, host
 	host.emit(api.Event{Kind: api.EventConversation, Text: settings.Journal})
 	r := &run{
 		Settings: settings, actor: actor{daemon, host, settings.ID, settings.Defaults, j.resumed}, vm: goja.New(), journal: j,
-		finished: make(chan ended, maxRunning), now: j.first.Time, worktrees: map[string]string{},
-		failures: failures{rejected: map[*goja.Object]ended{}},
+		finished: make(chan ended, maxRunning), now: j.first.Time,
+		lastSend: map[string]*call{}, cutTurns: map[string]record{}, worktrees: map[string]string{},
+		failures: failures{rejected: map[*goja.Object]ended{}, callName: goja.NewSymbol("call")},
 	}
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	r.vm.SetMaxCallStackSize(maxDepth)
@@ -135,7 +144,7 @@ func (r *run) begin(req request) goja.Value {
 	r.countAction()
 	promise, resolve, reject := r.vm.NewPromise()
 	asked, _ := json.Marshal(req) // It was decoded from JSON. Keys come out sorted.
-	c := &call{request: req, name: r.journal.name(asked), line: r.currentLine(), resolve: resolve, reject: reject}
+	c := &call{request: req, name: r.journal.name(asked), line: r.currentLine(), resolve: resolve, reject: reject, over: make(chan struct{})}
 	if at, stored := r.journal.stored[c.name]; stored {
 		i, _ := slices.BinarySearchFunc(r.replays, at.offset, func(other *call, offset int64) int {
 			return cmp.Compare(r.journal.stored[other.name].offset, offset)
@@ -166,18 +175,58 @@ func (r *run) answerNext(ctx context.Context) error {
 		r.showStep(r.hiddenStep)
 	}
 	for ; len(r.waiting) > 0 && r.running < maxRunning; r.running++ {
+		if err := r.lineUp(r.waiting[0]); err != nil {
+			return err
+		}
 		go r.make(ctx, r.waiting[0])
 		r.waiting[0], r.waiting = nil, r.waiting[1:]
 	}
 	next := <-r.finished
 	r.running--
+	if r.lastSend[next.ID] == next.call {
+		delete(r.lastSend, next.ID)
+	}
+	if turn := turnIn(next.Value); next.cut != nil && turn.ID != "" {
+		r.cutTurns[turn.ID] = next.record
+	}
 	return r.answer(next)
+}
+
+// lineUp keeps the sends to one child in the script's order. A send moves the
+// child past a turn that was cut short, so that turn's failure is stored now.
+func (r *run) lineUp(c *call) error {
+	if c.Verb != "send" {
+		return nil
+	}
+	c.ahead, r.lastSend[c.ID] = r.lastSend[c.ID], c
+	if cut, found := r.cutTurns[c.ID]; found && c.ahead == nil {
+		delete(r.cutTurns, c.ID)
+		return r.journal.append(cut, true)
+	}
+	return nil
+}
+
+// awaitAhead returns the failure of the send ahead if that was cut short. The next run then makes both, in order.
+func (c *call) awaitAhead() error {
+	ahead := c.ahead
+	if c.ahead = nil; ahead == nil {
+		return nil
+	}
+	if <-ahead.over; ahead.cut != nil {
+		return ahead.cut
+	}
+	return nil
 }
 
 // make makes a call, and stores its answer unless a later run should go on with it.
 func (r *run) make(ctx context.Context, c *call) {
+	defer close(c.over)
+	var value any
+	err := c.awaitAhead()
 	r.emit(api.Event{Kind: api.EventToolCall, Tool: c.Verb, CallID: c.name, Text: c.summary()})
-	value, err := r.perform(ctx, c.request, r.journal.key(c.name))
+	if err == nil {
+		value, err = r.perform(ctx, c.request, r.journal.attempt(c.name))
+	}
 	done := ended{call: c, record: record{Call: c.name, Error: api.AsError(err, api.Internal)}}
 	if value != nil {
 		done.Value, _ = json.Marshal(value) // It was decoded from JSON.
@@ -186,7 +235,9 @@ func (r *run) make(ctx context.Context, c *call) {
 
 	r.ordering.Lock()
 	defer r.ordering.Unlock()
-	if done.Time = time.Now(); !cutShort(done.Error) {
+	if done.Time = time.Now(); cutShort(done.Error) {
+		c.cut = done.Error
+	} else {
 		// The daemon has a turn on disk already, and finds it again by its key.
 		done.unstored = r.journal.append(done.record, !c.isTurn())
 	}
@@ -209,10 +260,13 @@ func (r *run) answer(e ended) error {
 			return err
 		}
 	}
-	if e.Error == nil {
-		return e.resolve(value)
+	if e.Error != nil {
+		return e.reject(r.newRejection(e, value))
 	}
-	return e.reject(r.newRejection(e, value))
+	if object, isObject := value.(*goja.Object); isObject {
+		_ = object.DefineDataPropertySymbol(r.callName, r.vm.ToValue(e.name), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE) // The object is new.
+	}
+	return e.resolve(value)
 }
 
 func (r *run) showStep(step string) {

@@ -8,8 +8,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"io"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -61,14 +61,14 @@ func serve(ctx context.Context, settings flows.Settings, host host) flows.Outcom
 func withinMemory(file string, run func() flows.Outcome) flows.Outcome {
 	done := make(chan flows.Outcome, 1)
 	go func() { done <- run() }()
-	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	var used runtime.MemStats // Package runtime/metrics would slow the start of every command.
 	for tick := time.Tick(50 * time.Millisecond); ; {
 		select {
 		case outcome := <-done:
 			return outcome
 		case <-tick:
 		}
-		if metrics.Read(used); used[0].Value.Uint64()+used[1].Value.Uint64() > maxMemory {
+		if runtime.ReadMemStats(&used); used.HeapAlloc+used.StackInuse > maxMemory {
 			return flows.Outcome{Error: api.Errorf(api.LimitExceeded, "%s: the script took more than %d MB of memory: keep less in it, and resume the flow", file, maxMemory>>20)}
 		}
 	}

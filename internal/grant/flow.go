@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"legate/internal/api"
@@ -21,6 +22,7 @@ func (d *Draft) buildFlow(ctx context.Context) error {
 	for _, step := range []func() error{
 		d.refuseForFlow, d.setBasics, d.planCheckout, d.setFolder, d.narrowToJoined,
 		func() (err error) { flow, err = d.findFlow(); return err },
+		func() error { return d.checkArgs(flow) },
 		func() error { return d.setDefaults(ctx) },
 		func() error { return d.setFlow(flow) },
 		d.setCheck, d.setCheckout, d.setReach,
@@ -70,6 +72,21 @@ func (d *Draft) findFlow() (api.Flow, error) {
 		return api.Flow{}, api.Errorf(api.PermissionDenied, "the flow %s lies outside your folders: copy it in, or give a name from the catalog", path)
 	}
 	return catalog.ReadFlow(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), path)
+}
+
+// checkArgs holds the request to what the flow's opening comment declares.
+func (d *Draft) checkArgs(flow api.Flow) error {
+	r := d.Request
+	if flow.NeedsTask && strings.TrimSpace(r.Task) == "" && len(r.Files) == 0 && r.Args["task"] == nil {
+		return api.Errorf(api.InvalidInput, "the flow %s needs a task: say what is to be done", flow.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Args)) {
+		if flow.Args != nil && name != "task" && !slices.Contains(flow.Args, name) {
+			return api.Errorf(api.InvalidInput, "the flow %s has no arg %q%s", flow.Name, api.Line(name, 60),
+				cmp.Or(api.Suggest(name, flow.Args), ": it takes "+strings.Join(flow.Args, ", ")))
+		}
+	}
+	return nil
 }
 
 // setDefaults moves the options that are meant for the flow's children out of the request, and checks their names.

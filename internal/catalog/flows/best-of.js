@@ -2,22 +2,23 @@
 //
 //   legate run --flow best-of --arg agents=claude,codex --check "make test" "Port the parser"
 //
-// agents   who tries, and a name may repeat (default: up to three agents, or the only one three times)
-// judge    who picks (default: the usual agent)
+// @task
+// @arg agents   who tries, and a name may repeat (default: up to three agents, or the only one three times)
+// @arg judge    who picks (default: the usual agent)
 
-if (!args.task) throw new Error('best-of needs a task')
 const available = await agents()
 const usual = available.length === 1 ? Array(3).fill(available[0]) : available.slice(0, 3)
 const entrants = args.agents ? String(args.agents).split(/[\s,]+/).filter(Boolean) : usual
-if (args.judge && !available.includes(args.judge)) throw new Error(`the judge must be one of ${available.join(', ')}`)
+const absent = [...entrants, args.judge].find((name) => name && !available.includes(name))
+if (absent) throw new Error(`${absent} cannot work now: choose from ${available.join(', ')}`, { cause: available })
 
 log(`${entrants.length} attempts`)
 const attempts = await Promise.all(entrants.map(async (agent) => {
   const order = Math.random() // The judge must not learn who wrote which from the order either.
   try {
-    const { id } = await delegate(args.task, { role: args.role ?? 'implement', agent, worktree: true, check: args.check })
-    const patch = (await diff(id)).diff
-    return { agent, id, order, patch, outcome: patch ? 'lost' : 'changed nothing' }
+    const work = await delegate(args.task, { role: args.role ?? 'implement', agent, worktree: true, check: args.check })
+    const patch = (await diff(work.id)).diff
+    return { agent: work.agent, id: work.id, order, patch, outcome: patch ? 'lost' : 'changed nothing' }
   } catch (error) {
     return { agent, id: /** @type {CallError} */ (error).result?.id, order, error, outcome: `failed: ${/** @type {Error} */ (error).message}` }
   }

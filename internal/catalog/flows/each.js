@@ -2,10 +2,10 @@
 //
 //   legate run --flow each --arg "files=src/*.js" --check "npm test" "Add types to {item}"
 //
-// files         patterns, as git takes them
-// items         any texts, one a line, or with commas between if there is one line
-// concurrency   how many children work at once (default 4)
-//
+// @task
+// @arg files         patterns, as git takes them
+// @arg items         any texts, one a line, or with commas between if there is one line
+// @arg concurrency   how many children work at once (default 4)
 // @worktree
 
 /** @type {(value: unknown) => string[]} */
@@ -14,15 +14,18 @@ const list = (value) => (Array.isArray(value) ? value : String(value ?? '').spli
   .filter(Boolean)
 
 const concurrency = Number(args.concurrency ?? 4)
-if (!args.task) throw new Error('each needs a task')
 if (!(concurrency >= 1)) throw new Error('concurrency must be a number, 1 or more')
 
 let items = list(args.items)
 if (args.files) {
   const patterns = list(args.files).map((pattern) => `'${pattern.includes('**') ? ':(glob)' : ''}${pattern.replaceAll("'", "'\\''")}'`)
-  const found = await sh(`git -c core.quotePath=false ls-files --cached --others --exclude-standard -- ${patterns.join(' ')}`)
-  if (found.code !== 0 || found.cut) throw new Error(`the files cannot be listed, so give them as items\n${found.output.slice(-500)}`)
-  items = items.concat([...new Set(found.output.split('\n').filter(Boolean))])
+  const command = `git ls-files -z -t --cached --others --deleted --exclude-standard --error-unmatch -- ${patterns.join(' ')}`
+  const found = await sh(`${command} 2>/dev/null || ${command} >/dev/null`) // Warnings stay out of the list.
+  if (found.code !== 0 || found.cut) throw new Error(`git cannot list the files: mend the patterns, or give items\n${found.output.split('\0').at(-1)?.slice(-500)}`)
+  const entries = found.output.split('\0').slice(0, -1) // Each is a letter, a space and a path. R marks a deleted file.
+  const paths = new Set(entries.map((entry) => entry.slice(2)))
+  for (const entry of entries) if (entry[0] === 'R') paths.delete(entry.slice(2))
+  items = items.concat([...paths])
 }
 if (items.length === 0) throw new Error('there is nothing to do: give items, or files that exist')
 
@@ -36,11 +39,13 @@ await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, as
     const outcome = outcomes[started++]
     const task = args.task.includes('{item}') ? args.task.split('{item}').join(outcome.item) : `${args.task}\n\nDo this for: ${outcome.item}`
     try {
-      const { id, text } = await delegate(`${task}\n\nOthers work on other items in this folder now: change only what yours needs, and do not commit.`)
-      Object.assign(outcome, { state: 'done', id, note: text.trim().split('\n')[0].slice(0, 100) })
+      const { id, text, work } = await delegate(`${task}\n\nOthers work on other items in this folder now: change only what yours needs, and do not commit.`)
+      outcome.id = id
+      if (work === 'unapplied') await apply(id) // A child on a worker has a checkout of its own.
+      Object.assign(outcome, { state: 'done', note: text.trim().split('\n')[0].slice(0, 100) })
     } catch (caught) {
       const error = /** @type {CallError} */ (caught)
-      Object.assign(outcome, { id: error.result?.id ?? '-', note: `${error.code}: ${error.result?.error?.message ?? error.message}`.slice(0, 200) })
+      Object.assign(outcome, { id: error.result?.id ?? outcome.id, note: `${error.code}: ${error.result?.error?.message ?? error.message}`.slice(0, 200) })
       errors.push(error)
     }
     log(`${++ended} of ${items.length} ended, ${errors.length} failed`)
