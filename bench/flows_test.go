@@ -40,11 +40,13 @@ func flowCosts(b *testing.B) []row {
 	_, few, _ := r.each(100)
 	flow, many, took := r.each(1000)
 	resume := inTurn(3, func() float64 { return r.timed("All 1000 items", "legate", "resume", flow) / 1000 })
-	resumed := alone("`legate resume` of that flow, once it is done", resume[0], "s")
+	growth := alone("Peak memory of `each` and the daemon, over 1,000 items", samples{many}, "MB")
+	growth.other, growth.value, growth.unit = "100 items: "+samples{few}.in("MB"), many/few, "times as much"
+	growth.result = number(growth.value) + " " + growth.unit
+	resumed := alone("`legate resume` of that flow, which replays all its calls", resume[0], "s")
 	return []row{
 		comparison{"A `send` in a flow", perCall[0], "through the API", perCall[1]}.excess().atMost(5),
-		alone("Peak memory of `each` and the daemon, over 100 items", samples{few}, "MB"),
-		alone("The same over 1,000 items", samples{many}, "MB"),
+		growth.atMost(1.5),
 		alone("`each` over 1,000 items", samples{took / 1000}, "s"),
 		resumed.under(2),
 	}
@@ -59,7 +61,7 @@ func (r *rig) each(items int) (id string, peak, took float64) {
 	r.stopDaemon()
 	began := time.Now()
 	id = r.Result("run", "--background", "--flow", "each", "--arg", "items="+list.String(), "!say "+answer).ID
-	for r.Legate("wait", "--timeout", "1s", id).Code == 3 {
+	for r.Legate("wait", "--timeout", "200ms", id).Code == 3 {
 		for _, process := range r.Running("serve-flow") {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID)) // The flow may have ended.
 			_, rest, _ := strings.Cut(string(status), "VmHWM:")
@@ -67,6 +69,9 @@ func (r *rig) each(items int) (id string, peak, took float64) {
 			_, _ = fmt.Sscan(rest, &kibibytes)
 			peak = max(peak, kibibytes*1024/1e6)
 		}
+	}
+	if peak == 0 {
+		r.b.Fatal("the flow's process was never seen")
 	}
 	return r.Done("status", id).ID, peak + r.daemonMemory("VmHWM"), since(began)
 }

@@ -53,7 +53,7 @@ func TestReviewLoopOnRealAgents(t *testing.T) {
 			for _, child := range childrenOf(w, flow.ID) {
 				agents = append(agents, child.Agent)
 			}
-			if got := w.ReadFile("answer.txt"); got != fixed || !slices.Equal(agents, []string{"claude", "codex", "codex"}) || flow.Check == nil || !flow.Check.Passed {
+			if got := w.ReadFile("answer.txt"); got != fixed || !slices.Equal(slices.Sorted(slices.Values(agents)), []string{"claude", "codex", "codex"}) || flow.Check == nil || !flow.Check.Passed {
 				t.Errorf("the file is %q after %q, and the flow %+v", got, agents, flow)
 			}
 			contains(t, flow.Text, "Approved by codex in round 2")
@@ -65,6 +65,11 @@ func TestReviewLoopWithOneAgent(t *testing.T) {
 	w := newWorld(t, "solo")
 	stuck := w.Result("run", "--flow", "review-loop", fixTask+", stubbornly")
 	fails(t, stuck, api.TaskFailed, "no progress")
+	contains(t, w.Must("legate", "diff", stuck.ID), "+42")
+	w.Done("run", "--in", stuck.ID, "Help: run `echo '# why' >> answer.txt`")
+	if contains(t, w.Done("resume", stuck.ID).Text, "in round 2"); w.Exists("answer.txt") {
+		t.Error("a child in the flow wrote the user's files")
+	}
 
 	flow := w.Done("run", "--flow", "review-loop", "--check", fixCheck, "--apply", fixTask)
 	if contains(t, flow.Text, "No other agent took part"); w.ReadFile("answer.txt") != fixed {
@@ -95,22 +100,26 @@ func TestBestOf(t *testing.T) {
 
 func TestEach(t *testing.T) {
 	w := newWorld(t, "solo")
-	for _, name := range []string{"src/a.txt", "src/deep/b c.txt", "src/skip.md"} {
+	for _, name := range []string{"src/a.txt", "src/deep/b c.txt", "src/skip.md", "src/\"é\".txt", "deleted.txt"} {
 		w.WriteFile(name, "old\n")
 	}
+	w.Commit()
+	w.Must("rm", "deleted.txt")
 	const task = "Update it: run `echo new > '{item}'`"
 	flow := w.Result("run", "--flow", "each", "--arg", "items=one,give up,three", task)
 	fails(t, flow, api.TaskFailed, "1 of 3 items failed")
 	contains(t, flow.Text, "give up  TASK_FAILED", "three  Did it.")
-	if w.Result("resume", flow.ID); len(childrenOf(w, flow.ID)) != 4 {
-		t.Errorf("a resume should try the failed item alone: %+v", childrenOf(w, flow.ID))
+	w.Result("resume", flow.ID)
+	if children := childrenOf(w, flow.ID); len(children) != 3 || children[0].Turn+children[1].Turn+children[2].Turn != 4 {
+		t.Errorf("a resume should try the failed item alone: %+v", children)
 	}
+	contains(t, w.Result("run", "--flow", "each", "--arg", "files=*.txt,*.text", task).Text, "'*.text' did not match")
 
 	fails(t, w.Result("run", "--flow", "each", "--arg", "files=src/**/a.txt", "--check", "! grep -rq old src", "--apply", task), api.CheckFailed, "")
 	flow = w.Done("run", "--flow", "each", "--arg", "files=*.txt", "--check", "! grep -rq old src --include=*.txt", task)
 	before := w.ReadFile("src/a.txt")
 	w.Must("legate", "apply", flow.ID)
-	if got := before + w.ReadFile("src/a.txt") + w.ReadFile("src/deep/b c.txt") + w.ReadFile("src/skip.md"); got != "old\nnew\nnew\nold\n" {
+	if got := before + w.ReadFile("src/a.txt") + w.ReadFile("src/deep/b c.txt") + w.ReadFile("src/skip.md"); got != "old\nnew\nnew\nold\n" || w.Exists("deleted.txt") {
 		t.Errorf("the files are %q", got)
 	}
 }

@@ -4,6 +4,7 @@ package flows
 
 import (
 	"flag"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,8 @@ import (
 )
 
 var seed = flag.Uint64("seed", 1, "chooses the moments at which the daemon is killed")
+
+const maxKills = 8
 
 // The daemon is killed a random time after a random request to the model, again and again.
 func TestNoFinishedCallRunsTwiceWhenTheDaemonIsKilled(t *testing.T) {
@@ -30,24 +33,33 @@ func TestNoFinishedCallRunsTwiceWhenTheDaemonIsKilled(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "ann", "bob")
-			var requests atomic.Int64
+			// The model answers while answers is above zero, so the flow cannot run ahead of the test.
+			var answers atomic.Int64
 			w.Model.Use(func(r *scripted.Request) scripted.Reply {
-				requests.Add(1)
+				if answers.Add(-1) < 0 {
+					return scripted.Hang(r)
+				}
 				return team(r)
 			})
 			random, kills := rand.New(rand.NewPCG(*seed, uint64(len(name)))), 0
 			flow := w.Result(append([]string{"run", "--background", "--flow", name}, c.args...)...)
-			for flow.State != api.Done {
-				due := requests.Load() + random.Int64N(3)
-				w.Eventually("the model to be asked", func() bool { return requests.Load() >= due || w.Result("status", flow.ID).State.Settled() })
-				time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
+			for ; kills < maxKills; kills++ {
+				lowest := -random.Int64N(2) // Until the last answer has gone out, or the next request has come.
+				w.Eventually("the model to be asked", func() bool {
+					return answers.Load() <= lowest || w.Legate("wait", "--timeout", "200ms", flow.ID).Code != 3
+				})
+				time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 				w.KillDaemon()
-				if flow = w.Result("status", flow.ID); flow.State != api.Done {
-					fails(t, flow, api.Interrupted, "")
-					kills++
-					w.Must("legate", "resume", "--all")
+				if flow = w.Result("status", flow.ID); flow.State == api.Done {
+					break
 				}
+				fails(t, flow, api.Interrupted, "")
+				if answers.Store(random.Int64N(4)); kills == maxKills-1 {
+					answers.Store(math.MaxInt64)
+				}
+				w.Must("legate", "resume", "--all")
 			}
+			w.Done("wait", flow.ID)
 			children, turns := childrenOf(w, flow.ID), 0
 			for _, child := range children {
 				turns += strings.Count(w.Must("legate", "logs", "--json", child.ID), `"kind":"end","text":"done"`)

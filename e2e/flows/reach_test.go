@@ -48,8 +48,8 @@ func TestAModelsFlowKeepsItsCallersLimits(t *testing.T) {
 
 func TestTheDefaultTimeoutCountsOnlyTheScriptsOwnTime(t *testing.T) {
 	w := newWorld(t, "solo")
-	w.Config("limits: {timeout: 3s}")
-	w.Model.Use(scripted.Always(scripted.Reply{Text: "At last.", Delay: 4 * time.Second}))
+	w.Config("limits: {timeout: 5s}")
+	w.Model.Use(scripted.Always(scripted.Reply{Text: "At last.", Delay: 6 * time.Second}))
 	w.WriteFile("slow.js", "log((await delegate('Think.', {timeout: '2m'})).text); for (;;) {}")
 	fails(t, w.Result("run", "--flow", "slow.js"), api.Timeout, "last step: At last.")
 }

@@ -71,11 +71,10 @@ func structured(r *scripted.Request, answer string) scripted.Reply {
 	return scripted.Reply{Text: answer}
 }
 
-// childrenOf lists a flow's children, the oldest first.
+// childrenOf lists the latest turns of a flow's children.
 func childrenOf(w *harness.World, flow string) []api.Result {
 	var status api.Status
 	w.JSON(&status, "status", "--limit", "1000")
-	slices.Reverse(status.Children)
 	return slices.DeleteFunc(status.Children, func(c api.Result) bool { return c.Parent != flow })
 }
 

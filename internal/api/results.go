@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -106,12 +107,17 @@ type Result struct {
 	Machine string `json:"machine,omitempty"`
 	// ResumeCommand opens the conversation in the agent's own CLI.
 	ResumeCommand string `json:"resume_command,omitempty"`
+	// TreeUsage sums all turns of a flow's descendants, up to the end of this turn.
+	TreeUsage Usage `json:"tree_usage,omitzero"`
 	// TotalUsage sums all of the child's turns.
 	TotalUsage Usage     `json:"total_usage,omitzero"`
 	Accepted   time.Time `json:"accepted_at,omitzero"`
 	Started    time.Time `json:"started_at,omitzero"`
 	Ended      time.Time `json:"ended_at,omitzero"`
 }
+
+// Spent is what to show as the cost of the turn: for a flow, that of its tree.
+func (r Result) Spent() Usage { return cmp.Or(r.TreeUsage, r.Usage) }
 
 // Ref names the result's turn.
 func (r Result) Ref() TurnRef { return TurnRef{ID: r.ID, Turn: r.Turn} }

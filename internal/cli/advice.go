@@ -13,6 +13,10 @@ func advice(r api.Result) []string {
 	switch {
 	case r.Held:
 		return []string{command("Deliver the held message", "resume %s"), command("Drop it", "stop %s")}
+	case r.Flow != "" && r.Work == api.WorkDiscarded:
+		return nil
+	case r.Flow != "" && r.Error != nil && (r.Error.Code == api.Conflict || r.Check != nil && !r.Check.Passed):
+		return []string{command("Have it mended", `run --in %s "..."`), command("Then go on", "resume %s")}
 	case r.Flow != "" && r.State.Settled() && r.State != api.Done:
 		return []string{command("Resume", "resume %s")}
 	case r.StopReason == api.MaxTokens:
@@ -30,7 +34,7 @@ func advice(r api.Result) []string {
 	case api.Timeout:
 		return []string{command("Give it more time", `send %s --timeout 1h "Continue"`)}
 	case api.BudgetExceeded:
-		return []string{command("Go on with a fresh budget", `send %s "Continue"`)}
+		return []string{command("Go on with a fresh budget", "resume %s")}
 	case api.ContextFull:
 		return []string{command("Move it to a model with more room", `send %s --model MODEL "Continue"`)}
 	case api.ResumeFailed, api.ResumeBindingMissing:

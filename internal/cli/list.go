@@ -26,7 +26,7 @@ func (a *app) screen() (width, height int) {
 	return 0, 24
 }
 
-// listChildren prints a page of children. Without a limit, it fits the screen unless more than that are unfinished.
+// listChildren prints a page of children. Without a limit, it fits the screen.
 func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error {
 	const otherLines = 5 // The command, the header, two hints and the next prompt.
 	width, height := a.screen()
@@ -41,6 +41,11 @@ func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error
 	switch {
 	case err != nil:
 		return err
+	case fit && width > 0 && len(status.Children) > rows: // A pipe gets every unfinished child.
+		slices.SortStableFunc(status.Children, func(x, y api.Result) int { return urgency(y.State) - urgency(x.State) })
+		a.table(childRows(status.Children[:rows], width, time.Now()))
+		a.notef("%s. For all, add --limit %d", unfinishedCounts(status.Children), rows)
+		return nil
 	case len(status.Children) > 0:
 		a.table(childRows(status.Children, width, time.Now()))
 	case request.Filtered() || request.Cursor != "":
@@ -63,29 +68,33 @@ func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error
 // columns that are empty or matter least, and cuts the task.
 func childRows(children []api.Result, width int, now time.Time) [][]string {
 	const leastTask, mostTask = 24, 100
-	rows := [][]string{{"ID", "STATE", "ACTIVE", "AGENT", "ROLE", "TIME", "TOKENS", "COST"}}
+	rows := [][]string{{"ID", "STATE", "ACTIVE", "AGENT", "ROLE", "TIME", "TOKENS", "COST", "PARENT"}}
 	for _, r := range children {
-		state, usage := string(r.State), cmp.Or(r.TotalUsage, r.Usage)
+		state, usage := string(r.State), cmp.Or(r.TreeUsage, r.TotalUsage, r.Usage)
 		if r.Error != nil {
 			state += " " + string(r.Error.Code)
-		} else if r.Work == api.WorkUnapplied && r.State.Settled() {
+		}
+		if r.Work == api.WorkUnapplied && r.State.Settled() {
 			state += ", unapplied"
 		}
 		rows = append(rows, []string{
 			api.Line(label(r), 32), state, shortDate(lastActive(r), now), api.Line(joinSet(" on ", r.Agent, r.Machine), 24),
-			api.Line(r.Role, 24), elapsed(r), humanize.Comma(usage.Tokens()), cost(usage),
+			api.Line(cmp.Or(r.Flow, r.Role), 24), elapsed(r), humanize.Comma(usage.Tokens()), cost(usage), r.Parent,
 		})
 	}
 	drop := func(header string) {
-		column := slices.Index(rows[0], header)
-		for i := range rows {
-			rows[i] = slices.Delete(rows[i], column, column+1)
+		if column := slices.Index(rows[0], header); column >= 0 {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
 		}
 	}
-	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[len(row)-1] != "" }) {
-		drop("COST")
+	for column, header := range slices.Backward(slices.Clone(rows[0])) {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			drop(header)
+		}
 	}
-	for _, header := range []string{"TOKENS", "TIME", "ROLE"} {
+	for _, header := range []string{"TOKENS", "TIME", "ROLE", "PARENT", "AGENT"} {
 		if width > 0 && width-tableWidth(rows) < leastTask {
 			drop(header)
 		}

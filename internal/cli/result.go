@@ -96,8 +96,8 @@ func summary(r api.Result) string {
 	if r.StopReason == api.MaxTokens || r.StopReason == api.Refused {
 		parts[0] += fmt.Sprintf(" (%s)", r.StopReason)
 	}
-	if r.Usage != (api.Usage{}) {
-		parts = append(parts, humanize.Comma(r.Usage.Tokens())+" tokens", cost(r.Usage))
+	if spent := r.Spent(); spent != (api.Usage{}) {
+		parts = append(parts, humanize.Comma(spent.Tokens())+" tokens", cost(spent))
 	}
 	return joinSet(" · ", append(parts, r.Step)...)
 }
@@ -111,7 +111,7 @@ func nextSteps(r api.Result) []string {
 	}
 	steps := advice(r)
 	switch {
-	case r.Work == api.WorkUnapplied || r.WorkOf != "":
+	case r.Work == api.WorkUnapplied:
 		steps = append(steps, "Its changes: legate diff|apply|discard "+r.ID)
 	case len(r.ChangedFiles) == 0:
 	case r.Work == api.WorkApplied:

@@ -109,13 +109,16 @@ func (a *app) describe(r api.Result) {
 	}
 	add("Next", advice(r)...)
 	add("Agent", whoWorks(r))
-	add("Role", r.Role)
+	if r.Flow == "" {
+		add("Role", r.Role)
+	}
 	add("Permission", joinSet(", enforced by ", string(r.Permission), string(r.EnforcedBy)))
 	add("Folder", r.Cwd)
 	add("Worktree", r.Worktree)
+	add("Work", joinSet(", in child ", string(r.Work), r.WorkOf))
 	add("Parent", r.Parent)
 	add("Owner", r.Owner)
-	add("Tokens", tokens(r.Usage))
+	add("Tokens", tokens(r.Spent()))
 	if r.TotalUsage != r.Usage {
 		add("All turns", tokens(r.TotalUsage))
 	}

@@ -48,7 +48,7 @@ type screen struct {
 func (m machine) onTerminal(t *testing.T, args ...string) *screen {
 	t.Helper()
 	cmd := m.command(args...)
-	terminal, err := pty.Start(cmd)
+	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 10, Cols: 120})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,6 +87,18 @@ func TestTerminalShowsTheStepAndCtrlCStopsTheTurn(t *testing.T) {
 	s.expect(t, `(?s)\r\x1b\[KSo far\r\n.*turn 1 stopped.*Continue: legate send`)
 	if status := s.finish(); status != 1 {
 		t.Errorf("exit status %d", status)
+	}
+}
+
+func TestStatusFitsTheScreenHoweverManyAreUnfinished(t *testing.T) {
+	m := startMachine(t)
+	for range 7 {
+		m.output(t, "run", "--background", "!sleep 10m")
+	}
+	s := m.onTerminal(t, "status")
+	s.expect(t, `0 asking · \d running · \d queued\. For all`)
+	if s.finish(); strings.Count(string(s.written), "!sleep") != 5 {
+		t.Errorf("the screen is:\n%s", s.written)
 	}
 }
 

@@ -40,12 +40,7 @@ func grow(children []api.Result) []branch {
 func branchesUnder(parent string, byParent map[string][]api.Result) []branch {
 	var branches []branch
 	for _, child := range byParent[parent] {
-		b := branch{Result: child, below: branchesUnder(child.ID, byParent)}
-		if child.State == api.Asking {
-			b.urgency = 2
-		} else if !child.State.Settled() {
-			b.urgency = 1
-		}
+		b := branch{Result: child, below: branchesUnder(child.ID, byParent), urgency: urgency(child.State)}
 		if len(b.below) > 0 {
 			b.urgency = max(b.urgency, b.below[0].urgency)
 		}
@@ -53,6 +48,11 @@ func branchesUnder(parent string, byParent map[string][]api.Result) []branch {
 	}
 	slices.SortStableFunc(branches, func(x, y branch) int { return y.urgency - x.urgency })
 	return branches
+}
+
+// urgency is highest for a question, and zero for a settled turn.
+func urgency(state api.State) int {
+	return 1 + slices.Index([]api.State{api.Queued, api.Running, api.Asking}, state)
 }
 
 // A painter colours a line for its state.
@@ -107,8 +107,8 @@ func writeBranches(columns *tabwriter.Writer, branches []branch, indent string) 
 			doing = b.Error.Message
 		}
 		_, _ = fmt.Fprintf(columns, "%s%s\t%s\t%s\t%s\t%s\t%s\t%s tok\t%s\n", indent+twig, b.ID, b.State,
-			api.Line(joinSet(" on ", b.Agent, b.Machine), 30), api.Line(b.Role, 24), b.Permission, elapsed(b.Result),
-			humanize.Comma(cmp.Or(b.TotalUsage, b.Usage).Tokens()), joinSet(" › ", api.Line(cmp.Or(b.Name, b.Title), 32), api.Line(doing, 160)))
+			api.Line(joinSet(" on ", b.Agent, b.Machine), 30), api.Line(cmp.Or(b.Flow, b.Role), 24), b.Permission, elapsed(b.Result),
+			humanize.Comma(cmp.Or(b.TreeUsage, b.TotalUsage, b.Usage).Tokens()), joinSet(" › ", api.Line(cmp.Or(b.Name, b.Title), 32), api.Line(doing, 160)))
 		states = append(append(states, b.State), writeBranches(columns, b.below, indent+stem)...)
 	}
 	return states
@@ -120,12 +120,18 @@ func headline(status api.Status) string {
 	for _, row := range status.Usage {
 		usage = usage.Plus(row.Usage)
 	}
-	count := map[api.State]int{}
 	for _, child := range status.Children {
-		if count[child.State]++; !child.State.Settled() {
+		if !child.State.Settled() {
 			usage = usage.Plus(child.Usage)
 		}
 	}
-	return joinSet(" · ", fmt.Sprintf("%d asking · %d running · %d queued", count[api.Asking], count[api.Running], count[api.Queued]),
-		humanize.Comma(usage.Tokens())+" tokens", cost(usage))
+	return joinSet(" · ", unfinishedCounts(status.Children), humanize.Comma(usage.Tokens())+" tokens", cost(usage))
+}
+
+func unfinishedCounts(children []api.Result) string {
+	count := map[api.State]int{}
+	for _, child := range children {
+		count[child.State]++
+	}
+	return fmt.Sprintf("%d asking · %d running · %d queued", count[api.Asking], count[api.Running], count[api.Queued])
 }

@@ -120,7 +120,7 @@ func tally(results []api.Result) string {
 		var children []string
 		for _, r := range results {
 			if r.State == state {
-				children, usage = append(children, cmp.Or(r.Name, r.ID)), usage.Plus(r.Usage)
+				children, usage = append(children, cmp.Or(r.Name, r.ID)), usage.Plus(r.Spent())
 			}
 		}
 		switch {

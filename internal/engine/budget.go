@@ -13,6 +13,9 @@ func (e *Engine) chargeLocked(c *child, usage *api.Usage) {
 		return
 	}
 	for ; c != nil; c = c.parent {
+		if t := c.leaderLocked(); c.Flow != nil && t != nil {
+			t.result.TreeUsage = t.result.TreeUsage.Plus(*usage)
+		}
 		if c.Spent += usage.Tokens(); c.overBudgetLocked() {
 			e.haltLocked(c, c.budgetErrorLocked())
 			e.haltBelowLocked(c, c.budgetErrorLocked())
@@ -23,7 +26,7 @@ func (e *Engine) chargeLocked(c *child, usage *api.Usage) {
 func (c *child) overBudgetLocked() bool { return c.Budget > 0 && c.Spent > c.Budget }
 
 func (c *child) budgetErrorLocked() error {
-	return api.Errorf(api.BudgetExceeded, "child %s and its descendants used %d tokens, past its budget of %d: whoever started it can send to continue",
+	return api.Errorf(api.BudgetExceeded, "child %s and its descendants used %d tokens, past its budget of %d: only whoever started it can have it go on",
 		c.ID, c.Spent, c.Budget)
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"legate/internal/api"
@@ -128,14 +127,10 @@ func (e *Engine) discardOne(ctx context.Context, claimed api.Caller, ref string,
 
 // checkNoneBorrows refuses while a descendant has unapplied work in a worktree made from this one.
 func (e *Engine) checkNoneBorrows(ctx context.Context, c *child) error {
-	tree, err := e.store.Tree(c.Root())
+	below, err := e.store.Below(c.Root(), c.ID)
 	if err != nil {
 		return err
 	}
-	below := slices.DeleteFunc(tree, func(id string) bool {
-		other, err := e.store.Child(id)
-		return err == nil && !slices.Contains(other.Lineage, c.ID)
-	})
 	if _, unapplied := e.needed(ctx, below, false); len(unapplied) > 0 {
 		return api.Errorf(api.Conflict, "child %s has unapplied work that builds on this worktree: apply or discard that first", unapplied[0])
 	}
@@ -192,6 +187,11 @@ func (e *Engine) changeWork(ctx context.Context, claimed api.Caller, ref string,
 		if _, err := e.mayDirect(who, c); err != nil {
 			return none, err
 		}
+		if named != c {
+			if err := e.checkIdle(named, nil); err != nil {
+				return none, err
+			}
+		}
 		unlock, err := e.lockIdle(ctx, c, nil)
 		if err != nil {
 			return none, err
@@ -202,6 +202,7 @@ func (e *Engine) changeWork(ctx context.Context, claimed api.Caller, ref string,
 			return none, err
 		}
 		env = e.environment(who, env)
+		e.noteFlowWrites(who)
 		e.report("mark", c.ID, e.landing.Changing.Set(c.ID)) // a full disk must not keep discard from making room
 		defer func() { e.report("unmark", c.ID, e.landing.Changing.Clear(c.ID)) }()
 		changes, err := change(&workRequest{who: who, child: c, work: e.workOf(c, env), finishedDiscard: had != e.snapshot(c).WorktreePath})

@@ -97,7 +97,7 @@ func (t *turn) workOnFlow() Outcome {
 }
 
 func errTakesNoMessage(c *child) error {
-	return api.Errorf(api.InvalidInput, "%s is a flow, which has no conversation: resume runs its script again, and its children take messages", c.ID)
+	return api.Errorf(api.InvalidInput, "%s is a flow, which has no conversation: resume runs its script again, and to change its work you can start a child in it", c.ID)
 }
 
 // Shell runs a flow's command in its own folder and sandbox, or in one of its descendants'.
@@ -120,6 +120,13 @@ func (e *Engine) Shell(ctx context.Context, claimed api.Caller, ref string, requ
 			return result, err
 		}
 		defer e.release(c)
+		if c, err = e.holdWorkOwner(c); err != nil {
+			return result, err
+		}
+		defer e.release(c)
+	}
+	if c.Dir == c.Origin {
+		e.noteFlowWrites(who)
 	}
 	cfg, err := e.settings(c)
 	if err != nil {

@@ -15,6 +15,10 @@ func (e *Engine) joined(ctx context.Context, who *caller, ref string, env []stri
 		return nil, err
 	}
 	defer e.release(c)
+	if c, err = e.holdWorkOwner(c); err != nil {
+		return nil, err
+	}
+	defer e.release(c)
 	if _, err := e.mayDirect(who, c); err != nil {
 		return nil, err
 	}
@@ -46,10 +50,13 @@ func (e *Engine) checkNotDiscarded(c *child) error {
 		}
 		owner = &stored
 	}
-	if e.landing.Discarded(owner) {
-		return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork %s to go on from its turns", owner.ID, c.ID)
+	switch {
+	case !e.landing.Discarded(owner):
+		return nil
+	case c.Flow != nil:
+		return api.Errorf(api.InvalidInput, "the work of flow %s was discarded: start it anew", c.ID)
 	}
-	return nil
+	return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork %s to go on from its turns", owner.ID, c.ID)
 }
 
 // usersLocked returns the children in memory that depend on c's folder staying as it is:

@@ -42,6 +42,8 @@ type turn struct {
 	steerer  Steerer
 	// reply takes the answer while the turn is asking.
 	reply chan string
+	// flowWrote is set by noteFlowWrites.
+	flowWrote bool
 
 	// The turn's goroutine changes these, between runs.
 	attempts []store.Attempt
@@ -54,6 +56,8 @@ type turn struct {
 
 	// changes is set once the snapshot after the turn has been taken.
 	changes *landing.TurnChanges
+	// returned is where the work is that a flow returned.
+	returned api.Work
 
 	// delivery guards input, which is the message with all that joined it before a runner took it.
 	delivery sync.Mutex
@@ -84,6 +88,11 @@ func (e *Engine) newTurn(c *child, m Message, accepted api.Result) *turn {
 		Store: e.store, Key: c.Key, Folder: e.Paths.Records(c.ID), Secrets: m.Secrets,
 		Failed: func(err error) { e.report("save long text", c.ID, err) },
 	}, accepted)
+	if c.Flow != nil {
+		var err error
+		t.result.TreeUsage, err = e.store.UsageBelow(e.snapshot(c))
+		e.report("sum usage", c.ID, err)
+	}
 	return t
 }
 

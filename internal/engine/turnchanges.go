@@ -60,6 +60,9 @@ func (t *turn) written() (paths []string, active bool) {
 	if t.child.runner.Detached() {
 		paths = nil
 	}
+	if t.child.Flow != nil {
+		active = active && t.flowMayHaveWritten()
+	}
 	// The log of a turn that an earlier daemon began may lack its last events.
 	return paths, active || !t.leads() || t.child.Dir != t.child.Origin
 }
@@ -109,7 +112,7 @@ func (t *turn) endChanges() landing.TurnChanges {
 // reportChanges adds to an ended turn's result what it changed.
 func (t *turn) reportChanges(result *api.Result) {
 	changes := t.endChanges()
-	result.Notices, result.Work = append(slices.Clip(result.Notices), changes.Notices...), t.engine.snapshot(t.child).Work
+	result.Notices, result.Work = append(slices.Clip(result.Notices), changes.Notices...), cmp.Or(t.returned, t.engine.snapshot(t.child).Work)
 	answer.SetChanged(result, changes.Files, changes.Inexact)
 }
 
@@ -166,7 +169,7 @@ func (t *turn) syncOrApply(work *landing.Work, sync bool) (applied bool, err err
 		if len(synced.Conflicts) > 0 {
 			t.Notify(synced.Notices...)
 			return false, api.Errorf(api.Conflict, "nothing was applied, since your files changed meanwhile and conflict in %s. "+
-				"The worktree now has the conflicts: send the child a message to resolve them, or do so yourself and apply", api.Line(strings.Join(synced.Conflicts, ", "), 2000))
+				"The worktree now has the conflicts: have the child resolve them, or do so yourself and apply", api.Line(strings.Join(synced.Conflicts, ", "), 2000))
 		}
 		if err != nil || len(synced.Files) > 0 {
 			return false, err

@@ -94,7 +94,7 @@ func (s *Server) statusResult(whole api.Result) *sdk.CallToolResult {
 	details.add("task", r.Title)
 	details.add("folder", r.Cwd)
 	details.add("trail", strings.Join(r.Trail, " > "))
-	details.add("usage", describeUsage(r.Usage))
+	details.add("usage", describeUsage(whole.Spent()))
 	if r.TotalUsage.Tokens() > r.Usage.Tokens() {
 		details.add("usage of all turns", describeUsage(r.TotalUsage))
 	}
@@ -107,7 +107,7 @@ func (s *Server) forModel(r api.Result) api.Result {
 	if s.opts.Host != HostDSH { // The plugin draws cards from it, and shows its model the text.
 		r.Owner, r.Project, r.Parent, r.Title, r.ResumeCommand = "", "", "", "", ""
 		r.Accepted, r.Started, r.Ended = time.Time{}, time.Time{}, time.Time{}
-		r.Trail, r.TotalUsage, r.QuestionID = nil, api.Usage{}, ""
+		r.Trail, r.TotalUsage, r.TreeUsage, r.QuestionID = nil, api.Usage{}, api.Usage{}, ""
 	}
 	if r.Check != nil && r.Check.Passed {
 		r.Check = &api.Check{Command: r.Check.Command, Passed: true, Attempts: r.Check.Attempts}
@@ -125,7 +125,7 @@ func (s *Server) forModel(r api.Result) api.Result {
 		r.Next = "Answer with send."
 	case !r.State.Settled():
 		r.Next = "The work goes on. Call wait with this id to get the answer."
-	case r.Work == api.WorkUnapplied || r.WorkOf != "" && len(r.ChangedFiles) > 0:
+	case r.Work == api.WorkUnapplied:
 		r.Next = "The changes are in its worktree, not in your folder. Call send with action diff, apply or discard."
 	}
 	return r

@@ -8,7 +8,9 @@ import (
 )
 
 // A stored result is completed by what has changed about its child since.
-const resultColumns = `result, cut OR held, held, coalesce(standing ->> 'worktree_path', ''), work, input, cached, output, cost`
+// A flow that returned a child has its work where that child has.
+const resultColumns = `result, cut OR held, held, coalesce(standing ->> 'worktree_path', ''),
+	coalesce((SELECT work FROM children AS returned WHERE returned.id = children.standing ->> 'work_of'), work), input, cached, output, cost`
 
 func resultTargets(r *api.Result) []any {
 	return append([]any{asJSON{r}, &r.Resumable, &r.Held, &r.Worktree, &r.Work}, usageColumns(&r.TotalUsage)...)
