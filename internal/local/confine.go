@@ -87,7 +87,8 @@ func (r *Runner) sandbox(job *engine.Job, traits driver.Traits) (held confinemen
 	held.state.Declared = slices.DeleteFunc(slices.Clone(traits.Writable), held.state.IsProducts)
 	request := sandbox.Request{
 		Mechanism: held.enforcedBy, Permission: job.Permission, Dir: job.Dir, GitFolder: job.GitFolder, Work: r.paths.Work(job.ID),
-		Extra: job.Writable, Opened: job.Opened, Shown: r.shown(job), Reach: job.Reach, Agent: held.state.Rules(job.Binding().Conversation), Paths: r.paths, Env: job.Env,
+		Extra: job.Writable, Opened: job.Opened, Shown: r.shown(job), Shelves: r.shelves(job),
+		Reach: job.Reach, Agent: held.state.Rules(job.Binding().Conversation), Paths: r.paths, Env: job.Env,
 	}
 	request.Credentials = r.ownCredentials(job.Config)
 	// What the user has hidden since is hidden from older children too.

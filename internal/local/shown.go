@@ -9,21 +9,13 @@ import (
 	"legate/internal/api"
 	"legate/internal/engine"
 	"legate/internal/files"
-	"legate/internal/sandbox"
 )
 
 // shown lists what a child may read of legate's state: the folders of its tree
 // and of the children that it forks or was told of, and the checkout that it works in.
 func (r *Runner) shown(job *engine.Job) []string {
-	others := slices.Concat(job.Lineage, r.mentionedEarlier(job.ID), job.Mentioned)
-	if fork := job.Child.Fork; fork != nil && fork.Source != api.ForkParent {
-		others = append(others, fork.Source)
-	}
 	var folders []string
-	if job.Shelf != nil && job.Permission != api.Full && (job.Delegate || len(others) > 0) {
-		folders = r.shelves(job)
-	}
-	for _, id := range append(others, job.ID) {
+	for _, id := range append(r.othersShown(job), job.ID) {
 		folders = append(folders, r.paths.Work(id), r.paths.Records(id))
 	}
 	for _, skill := range job.Skills {
@@ -40,16 +32,22 @@ func (r *Runner) shown(job *engine.Job) []string {
 	return folders
 }
 
+func (r *Runner) othersShown(job *engine.Job) []string {
+	ids := slices.Concat(job.Lineage, r.mentionedEarlier(job.ID), job.Mentioned)
+	if fork := job.Child.Fork; fork != nil && fork.Source != api.ForkParent {
+		ids = append(ids, fork.Source)
+	}
+	return ids
+}
+
 // shelves lists the folders without which git fails in the worktrees of the child's
 // project and of its own children. They hold nothing that is hidden from it.
-func (r *Runner) shelves(job *engine.Job) (folders []string) {
-	request := sandbox.Request{Dir: job.Dir, Reach: job.Reach, Paths: r.paths, Env: job.Env}
-	request.Hidden = slices.Concat(request.Hidden, job.Config.Hidden)
-	hidden := sandbox.HiddenPaths(request)
-	for _, root := range slices.Compact([]string{job.Project, files.RepoRoot(job.Dir)}) {
-		folders = append(folders, job.Shelf(root, hidden)+string(filepath.Separator))
+func (r *Runner) shelves(job *engine.Job) func(hidden []string) []string {
+	if job.Shelf == nil || !job.Delegate && len(r.othersShown(job)) == 0 {
+		return nil
 	}
-	return folders
+	shelf, project, own := job.Shelf, job.Project, files.RepoRoot(job.Dir)
+	return func(hidden []string) []string { return []string{shelf(project, hidden), shelf(own, hidden)} }
 }
 
 // mentionsFile lists the children whose files a child's messages have named, so that a resume still shows them.

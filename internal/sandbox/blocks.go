@@ -31,6 +31,7 @@ var serviceErrors = []struct {
 	{api.ServiceDocker, "reach Docker", []string{"connect to the docker daemon", "connect to the docker api", "connect to podman"}},
 	{api.ServiceSSHAgent, "use your SSH keys", []string{
 		"permission denied (publickey", "host key verification failed", "connection to your authentication agent", "couldn't load public key", "couldn't get agent socket",
+		"bad owner or permissions on /etc/",
 	}},
 	{api.ServiceGitHub, "use your GitHub login", []string{"could not read username for 'https://github.com", "run:  gh auth login", "run: gh auth login", "gh/hosts.yml: permission denied", "gh/config.yml: permission denied"}},
 	{api.ServiceGPG, "use your GPG keys", []string{"gpg failed to sign", "gpg: signing failed", "gpg: fatal: can't create directory", "no secret key"}},
@@ -95,6 +96,11 @@ func (t *Turn) explain(line string) (what, remedy string) {
 	says := func(signs []string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
 	}
+	if match := gitLoginError().FindStringSubmatch(line); match != nil {
+		if path := c.gitLoginFile(match[1]); path != "" {
+			return "use your git login for " + match[1], "add " + path + " to `readable` in config.yaml"
+		}
+	}
 	for _, known := range serviceErrors {
 		switch {
 		case !says(known.signs):
@@ -130,6 +136,20 @@ func (t *Turn) explain(line string) (what, remedy string) {
 		}
 	}
 	return "", ""
+}
+
+var gitLoginError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`could not read (?:Username|Password) for 'https?://(?:[^@']*@)?([\w.-]+)`)
+})
+
+// gitLoginFile returns the hidden file in which git would have found its login for a host, or "".
+func (c *Confined) gitLoginFile(host string) string {
+	for _, path := range c.request.expand([]product.Path{"~/.git-credentials", xdgConfig + "/git/credentials", "~/.netrc"}) {
+		if text, _ := os.ReadFile(path); strings.Contains(string(text), host) && c.layout.hides(files.Resolve(path)) {
+			return path
+		}
+	}
+	return ""
 }
 
 // subjects returns the paths in an error message, without that of the program or script which prints it.

@@ -47,8 +47,15 @@ func Hides(r Request, path string) bool {
 }
 
 func (l *layout) hide(r Request, command proc.Command) {
+	hidden := hiddenPaths(r)
+	if r.Shelves != nil {
+		for _, folder := range r.Shelves(hidden) {
+			_ = os.MkdirAll(folder, 0o700) // if that fails, there is nothing to show
+			r.Shown = append(slices.Clip(r.Shown), folder)
+		}
+	}
 	var existing []string
-	for _, path := range slices.Concat(hiddenPaths(r), l.socketsToMask(r)) {
+	for _, path := range slices.Concat(hidden, l.socketsToMask(r)) {
 		if info, err := os.Lstat(path); os.IsNotExist(err) {
 			l.Absent = append(l.Absent, path)
 		} else if err == nil && info.Mode()&os.ModeSymlink == 0 && !slices.Contains(l.Writable, path) {

@@ -40,8 +40,9 @@ type layout struct {
 	Nests   bool
 	Network *networkOrder
 
-	Swapped map[string]string
-	Scratch []string
+	// Swapped and Replaced map a folder, and a read-only file, to the one that the child sees in its place.
+	Swapped, Replaced map[string]string
+	Scratch           []string
 	// Temp is the child's TMPDIR, a short name for the folder TempFolder.
 	Temp, TempFolder string
 	SystemTemp       tempKind
@@ -69,11 +70,6 @@ func prepare(r Request, command proc.Command) (l layout, err error) {
 		}
 	}
 	l.Writable = sortedSet(l.Writable)
-	for _, path := range r.Shown {
-		if isFolder(path) {
-			_ = os.MkdirAll(path, 0o700) // if that fails, there is nothing to show
-		}
-	}
 	l.guard(r)
 	l.openSockets(r)
 	l.hide(r, command)

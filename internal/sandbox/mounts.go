@@ -36,7 +36,7 @@ func (l *layout) addMounts(r Request, command proc.Command) error {
 	if l.SystemTemp != sharedTemp {
 		l.Shown = append(l.Shown, l.neededInTemp(r, command)...)
 	}
-	return nil
+	return l.replaceSSHConfig(r)
 }
 
 func systemTempFor(r Request) tempKind {
@@ -116,6 +116,9 @@ func mountOptions(l layout) []string {
 	}
 	for folder, private := range l.Swapped {
 		add(folder, "--bind", private)
+	}
+	for file, other := range l.Replaced {
+		add(file, "--ro-bind", other)
 	}
 	for _, folder := range l.Scratch {
 		if canOverlay(folder) {

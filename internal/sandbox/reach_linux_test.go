@@ -261,6 +261,7 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 	eachMechanism(t, func(h home, mechanism api.Enforcer) {
 		h.write(".aws/credentials", "")
 		h.write(".ssh/id", "")
+		h.write(".git-credentials", "https://me:canary@git.test\n")
 		h.serve(h.path("tmux"))
 		h.write("tool/old", "")
 		h.must(os.WriteFile(h.path("src/other/a.sh"), []byte("echo >~/tool/new"), 0o600))
@@ -275,10 +276,12 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 			"set -u; echo $NPM_TOKEN":                    "NPM_TOKEN to `pass_env`",
 			"echo 'Cannot connect to the Docker daemon'": "--allow docker",
 			"bash ~/src/other/a.sh":                      "--writable " + h.path("tool") + ",",
-			"cat ~/.ssh/id":                              "--allow ssh-agent",
-			"echo no server running on ~/tmux":           "--allow " + h.path("tmux"),
-			"cat ~/.aws/none ~/src/none":                 "",
-			"touch new; chmod 0 new; /bin/cat new":       "",
+			"echo url=https://git.test | git -c credential.helper=store credential fill": ".git-credentials to `readable`",
+			"echo url=https://github.com | git credential fill":                          "--allow github",
+			"cat ~/.ssh/id":                        "--allow ssh-agent",
+			"echo no server running on ~/tmux":     "--allow " + h.path("tmux"),
+			"cat ~/.aws/none ~/src/none":           "",
+			"touch new; chmod 0 new; /bin/cat new": "",
 		} {
 			turn := c.BeginTurn([]string{"NPM_TOKEN"})
 			turn.Read(ask(line))
@@ -287,6 +290,25 @@ func TestAResultNamesTheSettingThatWouldOpenIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+// ssh -G prints its settings for a host, and connects to nothing.
+func TestSSHKeepsTheSystemsSettingsWithoutIncludingAFile(t *testing.T) {
+	h := newHome(t)
+	defer func(usual string) { systemSSHConfig = usual }(systemSSHConfig)
+	systemSSHConfig = h.path("etc/ssh_config")
+	h.write("etc/ssh_config", fmt.Sprintf("Include %s\nUser outer\nHost b.test\n  include=%s\n  Port 3\n", h.path("etc/*.conf"), h.path("etc/b")))
+	h.write("etc/a.conf", fmt.Sprintf("Include %q\nHost a.test\n  Port 1", h.path("etc/policy")))
+	h.write("etc/policy", "Compression yes\n")
+	h.write("etc/b", "ConnectTimeout 7\n")
+	show := "for host in a.test b.test c.test; do ssh -GTF ~/etc/ssh_config $host; done; "
+
+	r := h.under(api.ByBubblewrap, api.Full)
+	want := h.run(r, show)
+	r.Permission, r.Allow = api.Workspace, []string{api.ServiceSSHAgent}
+	if got := h.run(r, show+"grep -i include ~/etc/ssh_config"); got != want || !strings.Contains(got, "connecttimeout 7") {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }
 
 func TestTheNetworkReachesOnlyListedHosts(t *testing.T) {

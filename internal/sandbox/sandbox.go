@@ -33,6 +33,8 @@ type Request struct {
 	// Shown lists what the child may read of legate's state, beside Work, the
 	// program, the packs and the socket.
 	Shown []string
+	// Shelves, if set, adds folders to Shown that depend on what is hidden. They are created if they are missing.
+	Shelves func(hidden []string) []string
 	api.Reach
 	// Credentials adds to the built-in hidden list the files that withheld variables name.
 	Credentials []string
