@@ -119,6 +119,19 @@ func TestCodexFinishesWhatClaudeCodeBegan(t *testing.T) {
 	}
 }
 
+// An agent's login shell could replace the PATH, and with it the project's toolchain.
+func TestAChildsShellHasTheCallersPath(t *testing.T) {
+	forEach(t, withCodeBuddy(), func(t *testing.T, agent string) {
+		w := harness.New(t, scripted.Turns{"greet": {scripted.Shell("greeter"), scripted.Echo}}.Play)
+		greeter := w.WriteFile("tools/greeter", "#!/bin/sh\necho found on the path\n")
+		w.Must("chmod", "+x", greeter)
+		w.Setenv("PATH", w.Path("tools")+":"+w.Getenv("PATH"))
+		if text := w.Done("run", "--agent", agent, "greet").Text; !strings.Contains(text, "found on the path") {
+			t.Errorf("got %s", text)
+		}
+	})
+}
+
 func TestAFailedLoginNamesTheCommand(t *testing.T) {
 	logins := map[string]string{"claude": "claude auth login", "codex": "codex login", "gemini": "run `gemini`", "opencode": "opencode auth login", "codebuddy": "/login"}
 	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
