@@ -1,6 +1,5 @@
 //go:build e2e
 
-// Package done tests checks and resuming on the real agents.
 package done
 
 import (
@@ -13,11 +12,10 @@ import (
 )
 
 func TestEachAgentBreaksATestIsToldAndRepairsIt(t *testing.T) {
-	for _, agent := range append([]string{"lean"}, harness.Sample()...) {
+	for _, agent := range agents() {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
-			w := harness.New(t, harness.BreakThenRepair.Play)
-			w.AddBuiltin("lean")
+			w := newWorld(t, harness.BreakThenRepair.Play, agent)
 			w.UseGo()
 			w.WriteGoModule()
 			result := w.Done("run", "--agent", agent, "--check", harness.GoCheck, "tidy the sum")
@@ -30,8 +28,7 @@ func TestEachAgentBreaksATestIsToldAndRepairsIt(t *testing.T) {
 
 func TestACheckRunsInTheSandboxAndOnlyOnNewFiles(t *testing.T) {
 	t.Parallel()
-	w := harness.New(t, scripted.Turns{"look": {scripted.Say("Looked.")}, "edit": {scripted.Shell("echo more >> README.md"), scripted.Say("Edited.")}}.Play)
-	w.AddBuiltin("lean")
+	w := newWorld(t, scripted.Turns{"look": {scripted.Say("Looked.")}, "edit": {scripted.Shell("echo more >> README.md"), scripted.Say("Edited.")}}.Play)
 	w.Config("{default_agent: lean, limits: {repairs: 0}}")
 	outside := w.WriteFile(w.Home+"/outside", "mine")
 	output := w.Legate("run", "--check", "echo theirs > "+outside, "look")
@@ -56,12 +53,11 @@ func TestACheckRunsInTheSandboxAndOnlyOnNewFiles(t *testing.T) {
 
 func TestWorkThatFailedItsCheckIsNotAppliedByALaterTurn(t *testing.T) {
 	t.Parallel()
-	w := harness.New(t, scripted.Turns{
+	w := newWorld(t, scripted.Turns{
 		"break": {scripted.Shell("touch broken"), scripted.Say("Done.")},
 		"claim": {scripted.Say("It is fixed.")},
 		"mend":  {scripted.Shell("mv broken mended"), scripted.Say("Mended.")},
 	}.Play)
-	w.AddBuiltin("lean")
 	w.Config("{default_agent: lean, check: test ! -e broken, limits: {repairs: 0}}")
 	child := w.Result("run", "--apply", "break")
 	claimed := w.Result("send", child.ID, "claim")

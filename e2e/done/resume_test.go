@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"legate/e2e/harness"
 	"legate/internal/api"
 	"legate/internal/scripted"
 )
@@ -15,12 +14,11 @@ import (
 // Some children are killed inside a tool call, and the others while they wait for a slot.
 func TestOneResumeFinishesEveryKilledChild(t *testing.T) {
 	t.Parallel()
-	agents, children, slots := append([]string{"lean"}, harness.Sample()...), 20, 12
+	names, children, slots := agents(), 20, 12
 	if testing.Short() {
 		children, slots = 6, 3
 	}
-	w := harness.New(t, nil)
-	w.AddBuiltin("lean")
+	w := newWorld(t, nil, names...)
 	w.Config(fmt.Sprintf("limits: {concurrent: %d}", slots))
 	gate := w.Path("gate")
 	turns := scripted.Turns{"Continue where you left off": {scripted.Say("Finished.")}}
@@ -34,7 +32,7 @@ func TestOneResumeFinishesEveryKilledChild(t *testing.T) {
 
 	var ids []string
 	for i := range children {
-		ids = append(ids, w.Result("run", "--background", "--agent", agents[i%len(agents)], message("task", i)).ID)
+		ids = append(ids, w.Result("run", "--background", "--agent", names[i%len(names)], message("task", i)).ID)
 		w.Result("send", "--background", ids[i], message("review", i))
 		w.Result("send", "--background", ids[i], message("report", i))
 	}

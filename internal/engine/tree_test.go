@@ -109,6 +109,11 @@ func TestBudgetCoversTheTreeAndRenews(t *testing.T) {
 	r.wantNotice(renewed, api.NoticeBudgetRenewed, "100")
 }
 
+func TestABudgetThatCannotBeCountedHasANotice(t *testing.T) {
+	r := newRig(t, "limits: {max_tokens: 1000}")
+	r.wantNotice(r.ask("hello"), api.NoticeNotApplied, "reported no tokens")
+}
+
 func TestParentsTokenIsNotStoredWithItsMessages(t *testing.T) {
 	r := newRig(t)
 	parent := r.busy(r.user, api.RunRequest{Task: "!sh echo $LEGATE_TOKEN > token"})

@@ -55,7 +55,16 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engi
 	}
 	outcome := work.verify(ctx, work.answer(ctx, driver.Input{Text: job.Instead}))
 	outcome.Undelivered = !work.delivered && job.Round == 0
+	if job.Budgeted && outcome.Finished() && work.progress().Usage.Tokens() == 0 {
+		turn.Notify(api.Noticef(api.NoticeNotApplied, "%s reported no tokens, so the budget cannot hold it: give it a timeout", turn.Binding().Agent))
+	}
 	return outcome
+}
+
+// progress returns what the turn's log adds up to.
+func (r *run) progress() (result api.Result) {
+	r.Log().Describe(&result)
+	return result
 }
 
 // answer gets an answer that fits the job's schema, with one repair.
@@ -63,9 +72,7 @@ func (r *Runner) Run(ctx context.Context, job engine.Job, turn engine.Turn) engi
 func (r *run) answer(ctx context.Context, message driver.Input) answer.Outcome {
 	for repaired := false; ; repaired = true {
 		outcome := r.deliverAll(ctx, message)
-		var progress api.Result
-		r.Log().Describe(&progress)
-		outcome.Judge(r.Binding().Agent, r.usedTools || r.job.Instead != "", progress.Denied)
+		outcome.Judge(r.Binding().Agent, r.usedTools || r.job.Instead != "", r.progress().Denied)
 		if ctx.Err() != nil || !outcome.Finished() || r.job.Schema == nil {
 			return outcome
 		}
