@@ -50,7 +50,7 @@ func (t *turn) workOnAgent() Outcome {
 func (t *turn) applyTerms() {
 	e, c := t.engine, t.child
 	if t.check != nil && *t.check != e.snapshot(c).Check.CheckRule {
-		e.report("store check", c.ID, e.amend(c, func(s *store.ChildState) { s.Check = store.CheckState{CheckRule: *t.check} }))
+		e.report("store check", c.ID, e.updateState(c, func(s *store.ChildState) { s.Check = store.CheckState{CheckRule: *t.check} }))
 	}
 	switch from := t.Binding().Choice; {
 	case t.move == nil || *t.move == from:

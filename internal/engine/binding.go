@@ -22,7 +22,7 @@ func (t *turn) SaveBinding(change func(*store.Binding)) {
 	defer t.binding.Unlock()
 	binding := t.Binding()
 	if change(&binding); binding != t.Binding() {
-		err := t.engine.amend(t.child, func(s *store.ChildState) { change(s.Binding()) })
+		err := t.engine.updateState(t.child, func(s *store.ChildState) { change(s.Binding()) })
 		t.engine.report("store binding", t.child.ID, err) // the turn's end stores it again
 	}
 }
@@ -31,6 +31,6 @@ func (t *turn) SaveBinding(change func(*store.Binding)) {
 func (t *turn) rebind(binding store.Binding) {
 	<-t.child.runner.Release(t.child.ID)
 	t.rebound, t.runs, t.instead = true, 0, ""
-	err := t.engine.amend(t.child, func(s *store.ChildState) { s.Bindings = append(s.Bindings, binding) })
+	err := t.engine.updateState(t.child, func(s *store.ChildState) { s.Bindings = append(s.Bindings, binding) })
 	t.engine.report("store binding", t.child.ID, err) // the turn's end stores it again
 }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"legate/internal/api"
 	"legate/internal/config"
 	"legate/internal/files"
@@ -75,51 +73,6 @@ func (who *caller) here() store.Scope {
 		scope.Project = files.RepoRoot(dir)
 	}
 	return scope
-}
-
-// find holds the caller's child that a reference names.
-func (e *Engine) find(who *caller, ref string) (*child, error) {
-	ref = strings.TrimSpace(ref)
-	if ref == "" {
-		return nil, api.Errorf(api.InvalidInput, `no child was named: give its id, its name or "last"`)
-	}
-	c, err := e.hold(strings.ToLower(ref))
-	if api.Is(err, api.ChildNotFound) {
-		var ids []string
-		switch ids, err = e.search(who, ref); {
-		case err != nil:
-		case len(ids) == 0 && ref == "last":
-			err = api.Errorf(api.ChildNotFound, "no child was started in this folder's project: `legate status` lists the others")
-		case len(ids) == 0:
-			err = api.Errorf(api.ChildNotFound, "there is no child %q: `legate status` lists them", api.Line(ref, 80))
-		case len(ids) > 1:
-			err = api.Errorf(api.InvalidInput, "%q could be %s: give the whole id", api.Line(ref, 80), strings.Join(ids, " or "))
-		default:
-			c, err = e.hold(ids[0])
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := who.Authority.Owns(c.subject()); err != nil {
-		e.release(c)
-		return nil, err
-	}
-	return c, nil
-}
-
-// search tries "last", then a name in this project, a name in any, and a prefix.
-func (e *Engine) search(who *caller, ref string) ([]string, error) {
-	anywhere, here := who.scope(), who.here()
-	if ref == "last" {
-		return e.store.Latest(who.Child, here)
-	}
-	for _, scope := range []store.Scope{here, anywhere} {
-		if ids, err := e.store.Named(ref, scope); err != nil || len(ids) > 0 {
-			return ids, err
-		}
-	}
-	return e.store.Prefixed(strings.ToLower(ref), anywhere)
 }
 
 // withChild calls use with the caller and its child, both held meanwhile.

@@ -44,7 +44,7 @@ func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, requ
 			err = e.checkHasWorktree(r.child, "its changes are in your files already: undo takes them back, and apply with --branch commits them")
 		}
 		if err == nil {
-			err = r.aim(ctx)
+			err = r.limitWrites(ctx)
 		}
 		switch {
 		case err != nil:
@@ -92,7 +92,7 @@ func (e *Engine) Undo(ctx context.Context, claimed api.Caller, ref string, reque
 				return api.Changes{}, err
 			}
 		}
-		if err := r.aim(ctx); err != nil {
+		if err := r.limitWrites(ctx); err != nil {
 			return api.Changes{}, err
 		}
 		return r.work.Undo(ctx, request)
@@ -131,7 +131,7 @@ func (e *Engine) checkNoneBorrows(ctx context.Context, c *child) error {
 	if err != nil {
 		return err
 	}
-	if _, unapplied := e.needed(ctx, below, false); len(unapplied) > 0 {
+	if _, unapplied := e.inUse(ctx, below, false); len(unapplied) > 0 {
 		return api.Errorf(api.Conflict, "child %s has unapplied work that builds on this worktree: apply or discard that first", unapplied[0])
 	}
 	return nil
@@ -227,8 +227,8 @@ func (r *workRequest) target(ctx context.Context) (string, error) {
 	return root, r.who.Authority.Admits(root)
 }
 
-// aim refuses a caller who may not write the target, and holds the writes within that caller's folders.
-func (r *workRequest) aim(ctx context.Context) error {
+// limitWrites refuses a caller who may not write the target, and holds the writes within that caller's folders.
+func (r *workRequest) limitWrites(ctx context.Context) error {
 	if r.who.Authority.Ceiling == api.ReadOnly {
 		return api.Errorf(api.PermissionDenied, "this writes your folder, which your ceiling of readonly forbids")
 	}

@@ -35,8 +35,8 @@ type child struct {
 	// admit lets one request at a time add a turn, and
 	// spawn one at a time add a child to this root's tree.
 	admit, spawn sync.Mutex
-	// line is held while turns are added, or are held after a failure, so that their order stays.
-	line sync.Mutex
+	// queue is held while turns are added, or are held after a failure, so that their order stays.
+	queue sync.Mutex
 }
 
 // hold loads a child and keeps it in memory until release.
@@ -46,10 +46,10 @@ func (e *Engine) hold(id string) (*child, error) {
 	return e.load(id, false)
 }
 
-// load is hold with loading held. Only a child's creator finds it while it arrives.
+// load is hold with loading held. Only a child's creator finds it while it is being created.
 func (e *Engine) load(id string, creator bool) (*child, error) {
 	e.mu.Lock()
-	c, hidden := e.children[id], e.pruning[id] || e.arriving[id] && !creator
+	c, hidden := e.children[id], e.pruning[id] || e.creating[id] && !creator
 	if c != nil && !hidden {
 		c.holds++
 	}
@@ -111,9 +111,9 @@ func (e *Engine) snapshot(c *child) *store.Child {
 	return &record
 }
 
-// amend changes a child's state and stores it. Only the leader may call it,
+// updateState changes a child's state and stores it. Only the leader may call it,
 // or a request that holds admit while there is none.
-func (e *Engine) amend(c *child, change func(*store.ChildState)) error {
+func (e *Engine) updateState(c *child, change func(*store.ChildState)) error {
 	e.mu.Lock()
 	change(&c.ChildState)
 	e.changedLocked(c)

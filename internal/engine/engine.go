@@ -1,12 +1,19 @@
 // Package engine schedules children's turns: it accepts them, queues them,
 // gives them to a Runner, and stores one outcome for each.
 //
+// A turn is accepted in run.go, send.go or resume.go, waits in slots.go, is run
+// by turn.go and attempt.go, and ends in settle.go.
+//
 // Engine.mu guards all that is in memory. It is never held across a read or a
 // write of the disk, and a name that ends in Locked needs it held. Locks are
-// taken in this order: landing's Targets and Folders, child.admit, child.spawn, child.line, turn.asking,
-// turn.joining, turn.delivery, turn.binding, child.reviewing, Engine.loading, Engine.mu.
-// The log's and the runners' locks come
-// last, and are never held across a call to the engine.
+// taken in this order:
+//
+//	landing's Targets, then its Folders
+//	child.admit, child.spawn, child.queue
+//	turn.asking, turn.joining, turn.delivery, turn.binding
+//	child.reviewing, Engine.loading, Engine.mu
+//
+// The log's and the runners' locks come last, and are never held across a call to the engine.
 package engine
 
 import (
@@ -53,8 +60,8 @@ type Engine struct {
 	// closed is set once the engine drains, to the cause that ends its turns.
 	closed   error
 	children map[string]*child
-	// arriving holds the children that may be stored, while their first turn is not yet queued.
-	arriving map[string]bool
+	// creating holds the children that may be stored, while their first turn is not yet queued.
+	creating map[string]bool
 	pruning  map[string]bool
 	slots    slots
 	// limited holds each agent's latest limit.
@@ -71,7 +78,7 @@ func Open(options Options) (*Engine, error) {
 		Options:  options,
 		landing:  landing.New(options.Paths),
 		children: map[string]*child{},
-		arriving: map[string]bool{},
+		creating: map[string]bool{},
 		pruning:  map[string]bool{},
 		limited:  map[limitKey]rateLimit{},
 	}

@@ -103,7 +103,7 @@ func (t *turn) adoptWork(id string) (*store.Child, error) {
 	if work.Work == api.WorkDiscarded {
 		return nil, api.Errorf(api.InvalidInput, "the flow returned child %s, whose work was discarded: start the flow anew", id)
 	}
-	if err := e.amend(c, func(s *store.ChildState) { s.WorkOf = id }); err != nil || id == "" {
+	if err := e.updateState(c, func(s *store.ChildState) { s.WorkOf = id }); err != nil || id == "" {
 		return nil, err
 	}
 	changes, err := e.openWork(&work, c, t.Env).Diff(t.ctx, api.DiffRequest{Stat: true})

@@ -30,7 +30,7 @@ func (e *Engine) CheckGuest(ctx context.Context, claimed api.Caller, request api
 	if err := os.MkdirAll(d.Dir, 0o700); err != nil {
 		return Checked{}, err
 	}
-	err = e.check(ctx, d, m)
+	err = e.checkRunnable(ctx, d, m)
 	return Checked{d.Binding().EnforcedBy, d.Notices}, err
 }
 
@@ -62,7 +62,7 @@ func (e *Engine) Join(ctx context.Context, id, text string, steer bool) error {
 		leader := c.leaderLocked()
 		e.mu.Unlock()
 		if leader != nil {
-			if joined, err := leader.offer(ctx, m, api.SendRequest{Now: steer}); joined || err != nil {
+			if joined, err := leader.tryJoin(ctx, m, api.SendRequest{Now: steer}); joined || err != nil {
 				return nil, err
 			}
 		}

@@ -39,7 +39,7 @@ func (e *Engine) Prune(ctx context.Context, request api.PruneRequest) (api.Prune
 		if err != nil {
 			return pruned, err
 		}
-		if busy, unapplied := e.needed(ctx, tree, request.Delivered); len(unapplied) > 0 {
+		if busy, unapplied := e.inUse(ctx, tree, request.Delivered); len(unapplied) > 0 {
 			pruned.Kept = append(pruned.Kept, unapplied...)
 		} else if !busy && (request.DryRun || e.claimTree(root)) {
 			defer e.unclaimTree(root)
@@ -69,9 +69,9 @@ func (e *Engine) Prune(ctx context.Context, request api.PruneRequest) (api.Prune
 	return pruned, nil
 }
 
-// needed reports whether any of the children is at work, and which have changes
+// inUse reports whether any of the children is at work, and which have changes
 // that are unapplied or cannot be read.
-func (e *Engine) needed(ctx context.Context, ids []string, delivered bool) (busy bool, unapplied []string) {
+func (e *Engine) inUse(ctx context.Context, ids []string, delivered bool) (busy bool, unapplied []string) {
 	for _, id := range ids {
 		c, err := e.hold(id)
 		if err != nil {

@@ -63,7 +63,7 @@ func (t *turn) answer(m Message, id string) bool {
 	if reply == nil {
 		return false
 	}
-	t.join(m)
+	t.recordJoined(m)
 	if len(m.Input.Images) > 0 {
 		t.Notify(api.Noticef(api.NoticeNotApplied, "an answer to a question takes no images: send them with the next turn"))
 	}

@@ -24,7 +24,7 @@ func (e *Engine) recoverTurns() error {
 	}
 	for _, t := range turns {
 		if e.work.Go(t.run); !t.reattached {
-			<-t.over
+			<-t.ended
 		}
 	}
 	return nil

@@ -168,8 +168,8 @@ func (e *Engine) resumeMessage(c *child, pending store.Pending) (Message, error)
 
 // dropPending gives up a stopped child's numbered pending turn, or with 0 all, and names the messages that it drops.
 func (e *Engine) dropPending(c *child, number int) (notices []api.Notice, err error) {
-	c.line.Lock()
-	defer c.line.Unlock()
+	c.queue.Lock()
+	defer c.queue.Unlock()
 	pending, err := e.store.Pending(c.Key)
 	pending = slices.DeleteFunc(pending, func(p store.Pending) bool { return number != 0 && p.Number != number })
 	if err != nil || len(pending) == 0 {

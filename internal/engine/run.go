@@ -63,7 +63,7 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 		}
 	}
 	if request.In != "" {
-		if asked.Joined, err = e.joined(ctx, who, request.In, request.Env); err != nil {
+		if asked.Joined, err = e.folderOwner(ctx, who, request.In, request.Env); err != nil {
 			return nil, m, err
 		}
 	}
@@ -84,8 +84,8 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 	return d, m, err
 }
 
-// check asks a new child's runner whether it can work, and adds that runner's notices.
-func (e *Engine) check(ctx context.Context, d *grant.Draft, m Message) error {
+// checkRunnable asks a new child's runner whether it can work, and adds that runner's notices.
+func (e *Engine) checkRunnable(ctx context.Context, d *grant.Draft, m Message) error {
 	checked, err := e.runnerFor(&d.Grant).Check(ctx, e.newJob(&d.Child, m, 1))
 	d.Binding().EnforcedBy, d.Notices = checked.EnforcedBy, append(d.Notices, checked.Notices...)
 	if err == nil && d.Request.Check != "" {
@@ -113,7 +113,7 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 			return result, err
 		}
 	}
-	if err := e.check(ctx, d, m); err != nil {
+	if err := e.checkRunnable(ctx, d, m); err != nil {
 		return result, err
 	}
 	if parent := who.self; parent != nil {
@@ -130,7 +130,7 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 	if err != nil {
 		return result, err
 	}
-	c, err := e.arrive(&d.Child, first)
+	c, err := e.storeChild(&d.Child, first)
 	if err != nil {
 		return result, err
 	}
@@ -139,11 +139,11 @@ func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Mess
 	return e.enqueue(who, e.newTurn(c, m, first.Result), false), nil
 }
 
-// arrive stores a child and holds it. No other request finds it before enqueue,
+// storeChild stores a child and holds it. No other request finds it before enqueue,
 // since until then its first turn could be neither awaited nor stopped.
-func (e *Engine) arrive(record *store.Child, first store.NewTurn) (c *child, err error) {
+func (e *Engine) storeChild(record *store.Child, first store.NewTurn) (c *child, err error) {
 	e.mu.Lock()
-	e.arriving[record.ID] = true
+	e.creating[record.ID] = true
 	e.mu.Unlock()
 	if err = e.store.AddChild(record, first); err == nil {
 		e.loading.Lock()
@@ -153,7 +153,7 @@ func (e *Engine) arrive(record *store.Child, first store.NewTurn) (c *child, err
 	if err != nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.arriving, record.ID)
+		delete(e.creating, record.ID)
 	}
 	return c, err
 }

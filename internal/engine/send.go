@@ -39,7 +39,7 @@ func (e *Engine) send(ctx context.Context, claimed api.Caller, ref string, reque
 		leader := c.leaderLocked()
 		e.mu.Unlock()
 		if leader != nil {
-			if joined, err := leader.offer(ctx, m, request); joined || err != nil {
+			if joined, err := leader.tryJoin(ctx, m, request); joined || err != nil {
 				return leader.snapshot(), err
 			}
 			if request.Now && leader.snapshot().State == api.Queued {
@@ -112,8 +112,8 @@ type planTurns func([]store.Pending) ([]Message, []api.Notice, error)
 func (e *Engine) addTurns(who *caller, c *child, request Message, now bool, plan planTurns) (result api.Result, err error) {
 	c.admit.Lock()
 	defer c.admit.Unlock()
-	c.line.Lock()
-	defer c.line.Unlock()
+	c.queue.Lock()
+	defer c.queue.Unlock()
 	if err := e.checkNotDiscarded(c); err != nil {
 		return result, err
 	}
@@ -162,7 +162,7 @@ func (e *Engine) enqueue(who *caller, t *turn, now bool) api.Result {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.arriving, c.ID)
+	delete(e.creating, c.ID)
 	c.holds++
 	c.Turns = t.number
 	switch leader := c.leaderLocked(); {

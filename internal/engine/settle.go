@@ -50,7 +50,7 @@ func (t *turn) settle(outcome Outcome) {
 	t.log.Record(last)
 	stalled := false
 	for err := t.commit(&end); err != nil; err = t.commit(&end) {
-		if stalled = true; !t.stall(err) {
+		if stalled = true; !t.showStoreError(err) {
 			return // the next daemon finds the turn unsettled
 		}
 		time.Sleep(storeRetry)
@@ -111,10 +111,10 @@ func (t *turn) commit(end *ending) (err error) {
 	if worked || t.taken {
 		end.ChildState = &record.ChildState
 	}
-	holdsOthers := end.Result.State == api.Failed && t.leads()
+	holdsOthers := end.Result.State == api.Failed && t.hasBegun()
 	if holdsOthers {
-		c.line.Lock()
-		defer c.line.Unlock()
+		c.queue.Lock()
+		defer c.queue.Unlock()
 	}
 	if err := e.store.EndTurn(record, end.Ending); err != nil {
 		return err
@@ -123,20 +123,20 @@ func (t *turn) commit(end *ending) (err error) {
 		e.removeMessage(c.ID, t.number)
 	}
 	for _, held := range t.publish(end.Result, holdsOthers) {
-		<-held.over
+		<-held.ended
 	}
 	return nil
 }
 
-// leads reports whether the turn began its work, or tried to.
-func (t *turn) leads() bool {
+// hasBegun reports whether the turn began its work, or tried to.
+func (t *turn) hasBegun() bool {
 	t.engine.mu.Lock()
 	defer t.engine.mu.Unlock()
 	return t.began
 }
 
-// stall tells those who wait that the outcome cannot be stored yet. It reports whether to keep trying.
-func (t *turn) stall(err error) bool {
+// showStoreError tells those who wait that the outcome cannot be stored yet. It reports whether to keep trying.
+func (t *turn) showStoreError(err error) bool {
 	e := t.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -144,7 +144,7 @@ func (t *turn) stall(err error) bool {
 		e.report("store outcome", t.child.ID, err)
 		t.storeErr = api.Errorf(api.Internal, "turn %d of child %s has ended, but its outcome is not stored yet (%v): if the disk is full, free some space, then wait for it again",
 			t.number, t.child.ID, err)
-		close(t.over)
+		close(t.ended)
 		e.freeSlotLocked(t)
 		e.changedLocked(t.child)
 	}
@@ -158,7 +158,7 @@ func (t *turn) publish(result api.Result, hold bool) (held []*turn) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if t.storeErr == nil {
-		close(t.over)
+		close(t.ended)
 	}
 	t.result, t.storeErr, c.Usage = result, nil, c.Usage.Plus(result.Usage)
 	c.turns = slices.DeleteFunc(c.turns, func(other *turn) bool { return other == t })

@@ -7,8 +7,8 @@ import (
 	"legate/internal/api"
 )
 
-// offer makes a message part of this turn if the request allows that, and reports whether it did.
-func (t *turn) offer(ctx context.Context, m Message, request api.SendRequest) (joined bool, err error) {
+// tryJoin makes a message part of this turn if the request allows that, and reports whether it did.
+func (t *turn) tryJoin(ctx context.Context, m Message, request api.SendRequest) (joined bool, err error) {
 	if m.move != nil || m.check != nil && !t.asks() {
 		return false, nil // these need a turn of their own
 	}
@@ -25,7 +25,7 @@ func (t *turn) offer(ctx context.Context, m Message, request api.SendRequest) (j
 		joined = t.steer(ctx, m)
 	}
 	if joined {
-		t.join(m)
+		t.recordJoined(m)
 	}
 	return joined, err
 }
@@ -46,8 +46,8 @@ func (t *turn) steer(ctx context.Context, m Message) bool {
 	return phase == working && steerer != nil && steerer.Steer(ctx, m.Input) == nil
 }
 
-// join stores a message that became part of this turn. It needs joining held.
-func (t *turn) join(m Message) {
+// recordJoined stores a message that became part of this turn. It needs joining held.
+func (t *turn) recordJoined(m Message) {
 	t.Record(api.Event{Kind: api.EventMessage, Text: m.Input.Text})
 	if m.Schema != nil || m.TurnTimeout != 0 || m.check != nil {
 		t.Notify(api.Noticef(api.NoticeNotApplied, "the message joined another's turn, which keeps its own timeout, schema and check"))

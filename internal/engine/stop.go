@@ -24,7 +24,7 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 			ends = append(e.haltLocked(c, errStopped), e.haltBelowLocked(c, errStopped)...)
 		case t != nil:
 			t.cancel(errStopped)
-			if ends = append(ends, t.over); t.started() {
+			if ends = append(ends, t.ended); t.started() {
 				ends = append(ends, e.haltBelowLocked(c, errStopped)...)
 			}
 		}
@@ -55,7 +55,7 @@ func (e *Engine) Stop(ctx context.Context, claimed api.Caller, ref api.TurnRef) 
 func (e *Engine) haltLocked(c *child, cause error) (ends []<-chan struct{}) {
 	for _, t := range c.turns {
 		t.cancel(cause)
-		ends = append(ends, t.over)
+		ends = append(ends, t.ended)
 	}
 	c.halted = true
 	return append(ends, c.runner.Release(c.ID))

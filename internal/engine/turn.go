@@ -28,8 +28,8 @@ type turn struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	// admitted closes when the turn may start, done when its outcome is shown,
-	// and over before that, if the outcome has to wait for room on the disk.
-	admitted, done, over chan struct{}
+	// and ended before that, if the outcome has to wait for room on the disk.
+	admitted, done, ended chan struct{}
 
 	// The engine's mutex guards these. Until the turn is settled, result lacks what the log adds up.
 	phase  phase
@@ -82,7 +82,7 @@ var (
 // newTurn makes the turn of a stored result.
 func (e *Engine) newTurn(c *child, m Message, accepted api.Result) *turn {
 	t := &turn{Message: m, engine: e, child: c, number: accepted.Turn, result: accepted, input: m.Input}
-	t.admitted, t.done, t.over = make(chan struct{}), make(chan struct{}), make(chan struct{})
+	t.admitted, t.done, t.ended = make(chan struct{}), make(chan struct{}), make(chan struct{})
 	t.ctx, t.cancel = context.WithCancelCause(context.Background())
 	t.log = turnlog.New(turnlog.Options{
 		Store: e.store, Key: c.Key, Folder: e.Paths.Records(c.ID), Secrets: m.Secrets,

@@ -64,7 +64,7 @@ func (t *turn) written() (paths []string, active bool) {
 		active = active && t.flowMayHaveWritten()
 	}
 	// The log of a turn that an earlier daemon began may lack its last events.
-	return paths, active || !t.leads() || t.child.Dir != t.child.Origin
+	return paths, active || !t.hasBegun() || t.child.Dir != t.child.Origin
 }
 
 // changesSoFar returns what the turn has changed up to now.

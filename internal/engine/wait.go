@@ -38,7 +38,7 @@ func (e *Engine) Wait(ctx context.Context, claimed api.Caller, request api.WaitR
 			return nil, err
 		}
 		defer e.release(all[i].child)
-		if err := e.pin(&all[i], ref.Turn); err != nil {
+		if err := e.selectTurn(&all[i], ref.Turn); err != nil {
 			return nil, err
 		}
 		lists[i] = &all[i].child.watchers
@@ -53,7 +53,7 @@ func (e *Engine) Wait(ctx context.Context, claimed api.Caller, request api.WaitR
 	defer e.pause(who.self)(ctx)
 
 	for {
-		ready, err := e.look(all, progress)
+		ready, err := e.refreshResults(all, progress)
 		if err != nil {
 			return nil, err
 		}
@@ -74,8 +74,8 @@ func (e *Engine) Wait(ctx context.Context, claimed api.Caller, request api.WaitR
 	return results, nil
 }
 
-// pin fixes which turn is meant, so that a later message does not prolong the wait.
-func (e *Engine) pin(a *awaited, number int) (err error) {
+// selectTurn fixes which turn is meant, so that a later message does not prolong the wait.
+func (e *Engine) selectTurn(a *awaited, number int) (err error) {
 	e.mu.Lock()
 	if last := len(a.child.turns) - 1; number == 0 && last >= 0 {
 		number = a.child.turns[last].number
@@ -89,9 +89,9 @@ func (e *Engine) pin(a *awaited, number int) (err error) {
 	return err
 }
 
-// look refreshes the results, and counts those that need no more waiting. A
+// refreshResults updates the results, and counts those that need no more waiting. A
 // turn that is queued behind a question shows that question.
-func (e *Engine) look(all []awaited, progress func(api.Result)) (ready int, err error) {
+func (e *Engine) refreshResults(all []awaited, progress func(api.Result)) (ready int, err error) {
 	for i := range all {
 		a := &all[i]
 		if a.turn != nil && !a.result.State.Settled() {

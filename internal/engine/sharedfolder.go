@@ -8,8 +8,8 @@ import (
 	"legate/internal/grant"
 )
 
-// joined finds the child in whose folder a new one is to work.
-func (e *Engine) joined(ctx context.Context, who *caller, ref string, env []string) (*grant.Joined, error) {
+// folderOwner finds the child in whose folder a new one is to work.
+func (e *Engine) folderOwner(ctx context.Context, who *caller, ref string, env []string) (*grant.Joined, error) {
 	c, err := e.findExactly(who, ref)
 	if err != nil {
 		return nil, err
