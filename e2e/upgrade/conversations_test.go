@@ -26,7 +26,7 @@ func TestConversationsGoOn(t *testing.T) {
 
 			w.upgrade()
 			contains(t, "a search", w.Must("legate", "status", "--grep", "noted"), "bird")
-			contains(t, "the old log", w.Must("legate", "logs", "--full", "bird"), "read the notes", "heron", "Noted.")
+			contains(t, "the old log", w.Must("legate", "logs", "--full", "bird"), "read the notes", "notes.txt", "Noted.")
 			if w.DaemonPID() == daemon {
 				t.Error("the released daemon still serves")
 			}

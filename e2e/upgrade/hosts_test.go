@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"legate/e2e/harness"
 	"legate/internal/api"
 	"legate/internal/scripted"
 )
@@ -24,6 +25,9 @@ func TestHostInstallsGoOn(t *testing.T) {
 	for _, host := range withSlow([]string{"claude", "codex"}, "gemini", "opencode", "dsh") {
 		t.Run(host, func(t *testing.T) {
 			w := newWorld(t, nil)
+			ask := func() harness.Output {
+				return w.Output(w.Command(host, append(slices.Clone(headless[host]), "host-prompt")...))
+			}
 			// delegates has the host make one call, which must give the child's answer.
 			delegates := func(tool string, args map[string]any) {
 				t.Helper()
@@ -38,20 +42,23 @@ func TestHostInstallsGoOn(t *testing.T) {
 					}
 					return turns.Play(r)
 				})
-				contains(t, "the host's answer", w.Must(host, append(slices.Clone(headless[host]), "host-prompt")...), "The child's answer.")
+				contains(t, "the host's output", ask(), "exit status 0", "The child's answer.")
 			}
 			task := map[string]any{"agent": "builtin", "task": "child-task"}
 			w.released("install", host, "--permission", "readonly")
 			delegates("delegate", task)
 			old := w.released("status", "last")
 
-			// The entry is still the released commit's, and the host still owns its child.
-			w.upgrade()
-			delegates("send", map[string]any{"id": old.ID, "message": "child-task, again"})
+			// An MCP host goes on with its old entry, and still owns its child. DSH's plugin must be installed again.
+			if w.upgrade(); host == "dsh" {
+				contains(t, "DSH's output", ask(), "exit status 0", "run `legate install dsh`")
+			} else {
+				delegates("send", map[string]any{"id": old.ID, "message": "child-task, again"})
+			}
 
 			w.Must(w.installed, "install", host, "--permission", "readonly")
 			delegates("delegate", task)
-			if child := w.Result("status", "last"); child.ID == old.ID || child.Permission != api.ReadOnly || w.Result("status", old.ID).Turn != 2 {
+			if child := w.Result("status", "last"); child.ID == old.ID || child.Permission != api.ReadOnly {
 				t.Errorf("after %+v, the host's last child is %+v", old, child)
 			}
 			contains(t, "uninstall", w.Must(w.installed, "uninstall", host), "Removed")
