@@ -241,7 +241,7 @@ func ExitCode(err error) int {
 
 // CannotWrite reports whether git failed as it does on a full disk, for which it often gives no cause.
 func CannotWrite(err error) bool {
-	return ExitCode(err) != 0 && slices.ContainsFunc([]string{"No space left", "quota exceeded", "unable to write", "couldn't write"},
+	return ExitCode(err) != 0 && slices.ContainsFunc([]string{"No space left", "quota exceeded", "unable to write", "couldn't write", "Out of diskspace"},
 		func(words string) bool { return strings.Contains(err.Error(), words) })
 }
 

@@ -181,17 +181,10 @@ func (op *operation) copyFiles(ctx context.Context, repo git.Repository, s seed)
 func (op *operation) unpack(ctx context.Context, taken snapshot.Snapshot, s seed) error {
 	op.Base = taken.Tree
 	f := op.checkoutFolder()
-	if err := f.Git().Set("checkout.workers", "0").Run(ctx, "read-tree", "--reset", "-u", op.Base); err != nil {
+	if err := f.Restore(ctx, taken); err != nil {
 		return err
 	}
-	look := files.NewLooker(op.Path)
-	for name, perm := range taken.Perms {
-		if look.Stamp(name).Mode.IsRegular() {
-			_ = os.Chmod(filepath.Join(op.Path, name), perm) // the checkout as a whole is private
-		}
-	}
-	first := snapshot.Memo{Last: snapshot.Snapshot{Tree: op.Base, Inner: taken.Inner}, Index: files.StampOf(f.Index), Excludes: f.Excludes}
-	if err := cmp.Or(record.Save(f.Index+".memo", &first, record.Unsynced), op.plant("", s), op.plantIndex(ctx, "", s, f.Index)); err != nil {
+	if err := cmp.Or(op.plant("", s), op.plantIndex(ctx, "", s, f.Index)); err != nil {
 		return err
 	}
 	return op.recordSkipped(s.skipped)

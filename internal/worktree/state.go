@@ -76,7 +76,7 @@ func (w Work) load() (kept state, err error) {
 		err = record.Load(w.depot.statePath(w.id), &kept)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.InvalidInput, "child %s has no worktree, and no turn of it could change files", w.id)
+		err = api.Errorf(api.InvalidInput, "child %s has no worktree, and no snapshot was taken of its turns", w.id)
 	}
 	return kept, err
 }

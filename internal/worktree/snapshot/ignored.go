@@ -49,7 +49,7 @@ func (s IgnoredSet) Names() []string {
 // Ignored lists what git ignores. It is exact only after a snapshot.
 func (f Folder) Ignored(ctx context.Context) (IgnoredSet, error) {
 	set := IgnoredSet{Files: map[string]IgnoredFile{}, Folders: map[string]bool{}}
-	entries, err := f.Git().List(ctx, "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+	entries, err := f.git().List(ctx, "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
 	look := files.NewLooker(f.Root)
 	for _, entry := range entries {
 		switch name, isFolder := strings.CutSuffix(entry, "/"); {

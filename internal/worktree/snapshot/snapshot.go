@@ -53,8 +53,8 @@ type Snapshot struct {
 	grew bool
 }
 
-// Memo is what a snapshot leaves beside its index for the next.
-type Memo struct {
+// memo is what a snapshot leaves beside its index for the next.
+type memo struct {
 	Last Snapshot
 	// Index is the stamp of the index that Last belongs to, and RepoIndex that of the repository's own.
 	Index, RepoIndex files.Stamp
@@ -70,8 +70,8 @@ type Memo struct {
 // maxPrivate bounds Perms, where every file is private.
 const maxPrivate = 2000
 
-// Git runs on the folder's files and lasting index.
-func (f Folder) Git() git.Runner {
+// git runs on the folder's files and lasting index.
+func (f Folder) git() git.Runner {
 	return f.Store.On(f.Root, f.Index).Set("core.excludesFile", f.Index+".exclude")
 }
 
@@ -96,6 +96,21 @@ const (
 	KeepIgnored LaterIgnored = false
 )
 
+// Restore writes a snapshot's files into a new folder, and makes it that folder's last.
+func (f Folder) Restore(ctx context.Context, taken Snapshot) error {
+	if err := f.git().Set("checkout.workers", "0").Run(ctx, "read-tree", "--reset", "-u", taken.Tree); err != nil {
+		return err
+	}
+	look := files.NewLooker(f.Root)
+	for name, perm := range taken.Perms {
+		if look.Stamp(name).Mode.IsRegular() {
+			_ = os.Chmod(filepath.Join(f.Root, name), perm) // the folder as a whole is private
+		}
+	}
+	first := memo{Last: Snapshot{Tree: taken.Tree, Inner: taken.Inner}, Index: files.StampOf(f.Index), Excludes: f.Excludes}
+	return record.Save(f.Index+".memo", &first, record.Unsynced)
+}
+
 // Take makes a snapshot. It needs the folder's lock.
 func (f Folder) Take(ctx context.Context, o LaterIgnored) (taken Snapshot, err error) {
 	if err := f.writeExcludes(); err != nil {
@@ -116,10 +131,10 @@ func (f Folder) Take(ctx context.Context, o LaterIgnored) (taken Snapshot, err e
 
 func (f Folder) trySnapshot(ctx context.Context, o LaterIgnored) (Snapshot, error) {
 	started := time.Now()
-	var m Memo
+	var m memo
 	index := files.StampOf(f.Index)
 	if record.Load(f.Index+".memo", &m) != nil || index.Missing() {
-		m = Memo{}
+		m = memo{}
 	}
 	if m.Index != index {
 		m.Last.Tree, m.RulesChanged = "", true
@@ -145,7 +160,7 @@ func (f Folder) trySnapshot(ctx context.Context, o LaterIgnored) (Snapshot, erro
 		}
 	}
 	if files.StampOf(f.Index) != index || m.Last.Tree == "" {
-		if m.Last.Tree, err = f.Git().ID(ctx, "write-tree", "--missing-ok"); err != nil {
+		if m.Last.Tree, err = f.git().ID(ctx, "write-tree", "--missing-ok"); err != nil {
 			return Snapshot{}, err
 		}
 	} else if checked := started.Add(-time.Second / 10); len(found.modified) == 0 && checked.Unix() > index.Modified/1e9 {
@@ -158,20 +173,21 @@ func (f Folder) trySnapshot(ctx context.Context, o LaterIgnored) (Snapshot, erro
 		m.Last.Tree == old.Last.Tree && maps.Equal(m.Last.Unsaved, old.Last.Unsaved) {
 		return m.Last, nil
 	}
-	return m.Last, record.Save(f.Index+".memo", &m, record.Unsynced)
+	_ = record.Save(f.Index+".memo", &m, record.Unsynced) // on a full disk, diff and discard must still see the files
+	return m.Last, nil
 }
 
 // candidates are the files that may differ from the index.
 type candidates struct{ modified, untracked, forced []string }
 
-func (f Folder) search(ctx context.Context, m *Memo) (found candidates, err error) {
+func (f Folder) search(ctx context.Context, m *memo) (found candidates, err error) {
 	var searches errgroup.Group
 	searches.Go(func() (err error) {
-		found.modified, err = f.Git().List(ctx, "diff-files", "-z", "--name-only")
+		found.modified, err = f.git().List(ctx, "diff-files", "-z", "--name-only")
 		return err
 	})
 	searches.Go(func() (err error) {
-		g := f.Git()
+		g := f.git()
 		if f.Bounded && f.Repo == nil && m.Last.Tree == "" {
 			g.Limit = maxPlainListing
 		}
@@ -248,7 +264,7 @@ func (f Folder) expand(ctx context.Context, dir string, entries []string) (found
 
 // sort divides the candidates into files to store and paths to drop from the
 // index, and notes in the memo what a tree cannot hold.
-func (f Folder) sort(ctx context.Context, m *Memo, modified, others []string) (keep, drop []string, err error) {
+func (f Folder) sort(ctx context.Context, m *memo, modified, others []string) (keep, drop []string, err error) {
 	unsaved, perms := map[string]files.Stamp{}, map[string]fs.FileMode{}
 	maps.Copy(perms, m.Last.Perms)
 	indexed, forced, added := sets.Of(modified), sets.Of(m.Forced), map[string]files.Stamp{}
@@ -292,7 +308,7 @@ func (f Folder) sort(ctx context.Context, m *Memo, modified, others []string) (k
 
 func (f Folder) update(ctx context.Context, keep, drop []string) error {
 	if len(drop) > 0 {
-		if err := f.Git().ReadingPaths(drop).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		if err := f.git().ReadingPaths(drop).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 			return err
 		}
 	}
@@ -300,12 +316,12 @@ func (f Folder) update(ctx context.Context, keep, drop []string) error {
 		return nil
 	}
 	slices.Sort(keep) // git appends faster than it inserts
-	return f.Git().ReadingPaths(keep).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return f.git().ReadingPaths(keep).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
 // dropIgnored spares the files of inner repositories, to which the outer rules do not apply.
-func (f Folder) dropIgnored(ctx context.Context, m *Memo) error {
-	ignored, err := f.Git().List(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+func (f Folder) dropIgnored(ctx context.Context, m *memo) error {
+	ignored, err := f.git().List(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 	forced, forcedErr := f.forced(ctx)
 	if err := cmp.Or(err, forcedErr); err != nil {
 		return err
