@@ -113,7 +113,7 @@ func nextSteps(r api.Result) []string {
 	switch {
 	case r.Work == api.WorkUnapplied:
 		steps = append(steps, "Its changes: legate diff|apply|discard "+r.ID)
-	case len(r.ChangedFiles) == 0:
+	case len(r.ChangedFiles) == 0 && r.Flow == "": // A resumed flow may land what an earlier turn changed.
 	case r.Work == api.WorkApplied:
 		steps = append(steps, "Its changes are applied. Take them back: legate undo "+r.ID)
 	case r.Work == api.WorkInPlace:
