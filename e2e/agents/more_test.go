@@ -42,11 +42,12 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 			"Ping it":         {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo},
 			"Purge it":        {scripted.MCP("sonar", "purge", struct{}{}), scripted.Echo},
 			"once more":       {scripted.Say("Again.")},
+			"Run on":          {scripted.Always(scripted.Reply{Text: "And then", Truncated: true})},
 			"Break it":        {scripted.Shell("true"), scripted.Fail(400, "the request is malformed")},
 		}.Play)
 		hasUsage := func(result api.Result, requests int64) {
 			t.Helper()
-			if reports := agent != "pi" && agent != "cline"; reports && result.Usage.Tokens() != requests*scripted.DefaultUsage.Tokens() {
+			if agent != "cline" && result.Usage.Tokens() != requests*scripted.DefaultUsage.Tokens() {
 				t.Errorf("turn %d, of %d requests, used %+v", result.Turn, requests, result.Usage)
 			}
 		}
@@ -70,7 +71,13 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 		if hasUsage(resumed, 1); resumed.Text != "Again." || !w.Model.Last("once more").Said(scripted.Assistant, "Filed.") {
 			t.Errorf("after a kill, got %+v", resumed)
 		}
-		if broken := w.Result("send", first.ID, "Break it"); broken.State != api.Failed {
+		// These two ask the model to go on, and do not say when they give up.
+		if agent != "copilot" && agent != "qwen" {
+			if cut := w.Result("send", first.ID, "Run on"); cut.State != api.Failed {
+				t.Errorf("an answer past the output limit gave %+v", cut)
+			}
+		}
+		if broken := w.Result("send", first.ID, "Break it"); broken.State != api.Failed || !strings.Contains(broken.Error.Message, "malformed") {
 			t.Errorf("a provider's error gave %+v", broken)
 		}
 	})

@@ -171,3 +171,12 @@ func TestCodexUsesItsKeyAndKeepsTheSavedLogin(t *testing.T) {
 		t.Errorf("the notices are %v", result.Notices)
 	}
 }
+
+func TestAnAnswerThatTheOutputLimitCutsIsNotDone(t *testing.T) {
+	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
+		w := harness.New(t, scripted.Always(scripted.Reply{Text: "And then", Truncated: true}))
+		if result := w.Result("run", "--agent", agent, "Run on"); result.State != api.Failed {
+			t.Errorf("got %+v", result)
+		}
+	})
+}

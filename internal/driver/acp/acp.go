@@ -17,7 +17,7 @@ const (
 	// MethodAsk requests the user's answer: {question} gets {answer, ok}.
 	MethodAsk = "_legate/ask"
 	// MethodUsage notifies of {usage}, an api.Usage not reported before. It
-	// replaces the usage in the reply to the prompt.
+	// replaces the usage in the reply to the prompt. {cutOff} is set if the output limit ended the request.
 	MethodUsage = "_legate/usage"
 	// MethodEvent notifies of {event}, an api.Event of a retry, a notice or the model.
 	// An agent that takes MethodSteer also sends one of a message, with no text,
@@ -60,8 +60,6 @@ type Preset struct {
 	ErrorPrefix string
 	// NoticePrefixes start the warnings that the agent gives as a sentence of text before its model's.
 	NoticePrefixes []string
-	// SilentErrors is set if a turn whose model request failed ends as usual, with no answer.
-	SilentErrors bool
 	// NoReply explains a prompt that ended for the reason with nothing from the model, or returns nil.
 	NoReply func(reason string) *api.Error
 	// MaxMessage is the longest text that the agent takes inline, or 0 for any.

@@ -27,7 +27,6 @@ func addQuirks(p *Preset) {
 			}, nil
 		}
 	case "pi":
-		p.SilentErrors, p.ProgramText = true, piText
 		p.Prepare = func(spec driver.Spec) (Launch, error) { return preparePi(p.Program, spec) }
 	case "cline":
 		p.Prepare = prepareCline

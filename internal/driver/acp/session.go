@@ -40,6 +40,9 @@ type session struct {
 	messageID string
 	// lastText is the latest piece of text, if nothing else has followed it.
 	lastText string
+	// failure and cutOff say how the model's last reply ended, for an agent whose reply to a prompt does not.
+	failure *api.Error
+	cutOff  bool
 	// counted is set if the agent reports by MethodUsage, and used sums what it gave as UsedPerRequest.
 	counted bool
 	used    int64
@@ -88,7 +91,7 @@ func (s *session) watchLog(ctx context.Context, seen string) {
 
 func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 	s.calls, s.messageID, s.counted, s.used = map[string]*toolCall{}, "", false, 0
-	s.lastText = ""
+	s.lastText, s.failure, s.cutOff = "", nil, false
 	if !s.announced {
 		s.announced = true
 		turn.Emit(api.Event{Kind: api.EventConversation, Text: s.id})
@@ -112,6 +115,9 @@ func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 		if failure := s.hiddenFailure(turn, reason); failure != nil {
 			turn.Fail(failure)
 			return
+		}
+		if s.cutOff && reason == "end_turn" {
+			reason = "max_tokens"
 		}
 		switch reason {
 		case "end_turn":
@@ -139,8 +145,8 @@ func (s *session) hiddenFailure(turn *stdio.Turn, reason string) *api.Error {
 	case reason != "end_turn":
 	case s.preset.ErrorPrefix != "" && isError:
 		return driver.Classify(0, cause)
-	case s.preset.SilentErrors && s.lastText == "":
-		return api.Errorf(api.AgentError, "%s ended the turn with no answer, which it does when a model request fails: resume it in its own interface to see why", s.preset.Name)
+	default:
+		return s.failure
 	}
 	return nil
 }

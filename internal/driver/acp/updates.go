@@ -30,6 +30,9 @@ func (s *session) handle(turn *stdio.Turn, in stdio.Incoming) {
 			s.counted = true
 			turn.Count(usage)
 		}
+		if in.Params.Get("sessionId").Str == s.id {
+			s.cutOff = in.Params.Get("cutOff").Bool()
+		}
 	case MethodEvent:
 		var event api.Event
 		if json.Unmarshal([]byte(in.Params.Get("event").Raw), &event) != nil {
@@ -69,7 +72,7 @@ func (s *session) update(turn *stdio.Turn, update stdio.Message) {
 		}
 		switch {
 		case text == "" || text == s.banner:
-		case s.preset.ProgramText != nil && s.preset.ProgramText(turn, text):
+		case s.preset.ProgramText != nil && s.preset.ProgramText(turn, text), s.preset.Product.Name == "pi" && s.piText(turn, text):
 			s.lastText = ""
 		case s.isNotice(text):
 			turn.Warn(text)

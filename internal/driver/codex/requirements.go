@@ -57,6 +57,10 @@ func confine(name string, spec driver.Spec, requirements stdio.Message) (confine
 	if required == nil {
 		return c, nil
 	}
-	return c, []api.Notice{api.Noticef(api.NoticeNotApplied, "this machine's requirements.toml holds %s to %s, so it may be refused what the permission %s allows",
-		name, strings.Join(required, " and "), spec.Permission)}
+	notice := api.Noticef(api.NoticeNotApplied, "this machine's requirements.toml holds %s to %s, so it may be refused what the permission %s allows",
+		name, strings.Join(required, " and "), spec.Permission)
+	if chosen > 0 && spec.Confined {
+		notice.Message += ". Its commands fail unless that sandbox can start inside legate's: pass --allow nesting, or set `sandbox: off` in config.yaml to leave the job to Codex"
+	}
+	return c, []api.Notice{notice}
 }
