@@ -172,8 +172,9 @@ func TestCodexUsesItsKeyAndKeepsTheSavedLogin(t *testing.T) {
 	}
 }
 
+// Gemini CLI gives no sign of it.
 func TestAnAnswerThatTheOutputLimitCutsIsNotDone(t *testing.T) {
-	forEach(t, harness.Sample(), func(t *testing.T, agent string) {
+	forEach(t, without(harness.Sample(), "gemini"), func(t *testing.T, agent string) {
 		w := harness.New(t, scripted.Always(scripted.Reply{Text: "And then", Truncated: true}))
 		if result := w.Result("run", "--agent", agent, "Run on"); result.State != api.Failed {
 			t.Errorf("got %+v", result)

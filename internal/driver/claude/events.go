@@ -110,6 +110,10 @@ func (s *session) reportServers(servers stdio.Message) {
 	})
 }
 
+// codeBuddyCutOff ends CodeBuddy's answer when it stops asking a model that keeps reaching its output limit.
+const codeBuddyCutOff = "Response was repeatedly truncated due to length limit. The operation is too large for a single response. " +
+	"Please try breaking the task into smaller steps manually."
+
 // stream reports text as it is written, and usage after each model request, so that a budget can stop a long turn.
 func (s *session) stream(turn *stdio.Turn, event stdio.Message) {
 	switch event.Get("type").Str {
@@ -220,6 +224,8 @@ func (s *session) result(turn *stdio.Turn, line stdio.Message) {
 	case reason == "refusal":
 		turn.End(api.Refused)
 	case reason == "max_tokens" || s.current.cutOff || s.current.problem == outputLimit || line.Get("subtype").Str == "error_max_turns":
+		turn.End(api.MaxTokens)
+	case s.agent.codeBuddy && strings.HasSuffix(text, codeBuddyCutOff):
 		turn.End(api.MaxTokens)
 	case line.Get("subtype").Str == "error_max_structured_output_retries":
 		turn.Fail(driver.Failure(api.OutputInvalid, text))
