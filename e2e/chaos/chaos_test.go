@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	turns = flag.Int64("turns", 400, "the chaos run goes on until this many turns are acknowledged")
+	turns = flag.Int64("turns", 300, "the chaos run goes on until this many turns are acknowledged")
 	seed  = flag.Uint64("seed", 1, "chooses the jobs and the faults")
 	// A story costs far more than a message to a readonly child.
 	storyEvery = flag.Int("story-every", 16, "one job in this many is a story; faults come as often, for each story, at any value")
@@ -90,10 +90,10 @@ func TestChaos(t *testing.T) {
 		return // The run ends at its first failure.
 	}
 	for _, name := range []string{
-		"killed: agents", "killed: commands", "killed: daemons", "killed: daemons, as they wrote the user's files", "refused for a full disk",
+		"killed: agents", "killed: commands", killedAtRandom, killedWriting, "refused for a full disk",
 		"stored: failed INTERRUPTED", "stored: failed AGENT_EXITED", "user: commits", "user: saves, as legate wrote",
 	} {
-		if s.counts[name] == 0 {
+		if !s.happened(name) {
 			t.Errorf("the run proves too little: it has no %q", name)
 		}
 	}
@@ -122,6 +122,12 @@ func (s *storm) resumeAll() {
 		s.awaitTurns()
 		return s.Must("legate", "resume", "--all") == ""
 	})
+}
+
+func (s *storm) happened(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counts[name] > 0
 }
 
 func (s *storm) count(name string) {

@@ -45,7 +45,7 @@ func (s *storm) blow() {
 		case job == fillAt:
 			s.fillDisks(job / round)
 		case job == killAt || s.full.Load() && victim%32 == 0:
-			s.killDaemon("killed: daemons")
+			s.killDaemon(killedAtRandom)
 		case job%round == round/2-1:
 			s.stallReader()
 		case victim%20 == 0:
@@ -80,10 +80,13 @@ func (s *storm) freeDisks() {
 	s.full.Store(false)
 }
 
-// killDaemon spares the daemon for the last quarter of the run, so that it has time
-// to leak. It asks the socket for the process, since a search would miss the moment.
+// The names under which killed daemons are counted.
+const killedAtRandom, killedWriting = "killed: daemons", "killed: daemons, as they wrote the user's files"
+
+// killDaemon spares the daemon for the last quarter of the run, so that it has time to leak,
+// unless this kind of kill is still due. It asks the socket for the process, since a search would miss the moment.
 func (s *storm) killDaemon(counted string) {
-	if s.acknowledged.Load() > *turns*3/4 {
+	if s.acknowledged.Load() > *turns*3/4 && s.happened(counted) {
 		return
 	}
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: s.Paths.Socket()})
@@ -131,8 +134,8 @@ func (s *storm) ambush() (stop func()) {
 				s.shared().save(sharedFile)
 				s.count("user: saves, as legate wrote")
 			}
-			if writes%5 == 0 {
-				s.killDaemon("killed: daemons, as they wrote the user's files")
+			if writes%5 == 0 || !s.happened(killedWriting) {
+				s.killDaemon(killedWriting)
 			}
 			writes++
 		}
