@@ -78,6 +78,19 @@ func outcome(turn api.Turn) string {
 	return fmt.Sprint(turn.State, " ", turn.Error.Code)
 }
 
+func (r record) arrived(mark string) bool { return r.delivered[mark]+r.repeated[mark] > 0 }
+
+// inDoubt reports whether a kill struck as the turn's message was on its way, and the caller then chose
+// send over resume. legate cannot know whether that message arrived, so it names it and does not repeat it.
+func (r record) inDoubt(turn api.Turn) bool {
+	names := func(n api.Notice) bool {
+		return n.Code == api.NoticeMessageDropped && strings.HasSuffix(n.Message, markers.FindString(turn.Message))
+	}
+	return !turn.Undelivered && slices.ContainsFunc(r.stored, func(later api.Turn) bool {
+		return later.ID == turn.ID && later.Turn > turn.Turn && slices.ContainsFunc(later.Notices, names)
+	})
+}
+
 // audit lists where the accounts break a promise. Nothing is left to resume, so every message is due.
 func (r record) audit() (violations []string) {
 	broke := func(format string, args ...any) { violations = append(violations, fmt.Sprintf(format, args...)) }
@@ -103,7 +116,7 @@ func (r record) audit() (violations []string) {
 	}
 	delete(stored, "")
 	for mark, turn := range stored {
-		if r.delivered[mark]+r.repeated[mark] == 0 {
+		if !r.arrived(mark) && !r.inDoubt(turn) {
 			broke("%v %s was dropped: it is %s, and no agent got it", turn.Ref(), mark, outcome(turn))
 		}
 	}

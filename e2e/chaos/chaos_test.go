@@ -81,6 +81,9 @@ func TestChaos(t *testing.T) {
 
 	for _, turn := range record.stored {
 		s.count("stored: " + outcome(turn))
+		if mark := markers.FindString(turn.Message); mark != "" && !record.arrived(mark) && record.inDoubt(turn) {
+			s.count("messages that a kill kept from the agent, and the next send only named")
+		}
 	}
 	t.Logf("%6d turns acknowledged", s.acknowledged.Load())
 	for _, name := range slices.Sorted(maps.Keys(s.counts)) {
