@@ -141,7 +141,7 @@ func TestRunApplyLandsOnlyWhatIsDone(t *testing.T) {
 
 	child, resume = w.paused("!sh sed -i s/5/theirs/ app.txt", "--apply")
 	w.WriteFile("app.txt", app("5", "mine"))
-	w.failed(resume(), api.Conflict, "app.txt", "send")
+	w.failed(resume(), api.Conflict, "app.txt", "resolve")
 	w.equal("the file after a conflict", w.ReadFile("app.txt"), app("5", "mine"))
 	w.Done("send", child.ID, "!sh sed -i '/^<<<<<<</,/^>>>>>>>/c both' app.txt")
 	w.equal("the file once that is resolved", w.ReadFile("app.txt"), app("5", "both"))

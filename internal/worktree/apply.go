@@ -76,7 +76,11 @@ func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out
 	}
 	defer d.Close()
 	plan := disk.NewPlan(d)
+	var staged map[string]entry
 	if repo, ok := git.Find(op.Source, op.Env); ok {
+		if head, err := repo.Commit(ctx, git.Head); err == nil {
+			staged, _ = op.staged(ctx, repo, head) // the files are applied even if the index is broken
+		}
 		if plan.Skipped, err = skippedIn(ctx, &repo); err != nil {
 			return out, err
 		}
@@ -96,7 +100,7 @@ func (op *operation) bringHome(ctx context.Context, p progress, j *journal) (out
 		j.Next.Base, j.Next.Marked = p.Tree, nil
 	}
 	j.Next.AppliedTurn = max(op.lastTurn(), 1)
-	j.Next.Applies = slices.Concat(op.Applies, []step{{Turn: op.lastTurn(), Changes: j.Edits, Base: p.changes, Refs: j.Refs}})
+	j.Next.Applies = slices.Concat(op.Applies, []step{{Turn: op.lastTurn(), Changes: j.Edits, Base: p.changes, Refs: j.Refs, Index: keepStaged(nil, staged, git.Paths(j.Edits))}})
 	if out.Notes, err = op.write(ctx, d, j); err == nil {
 		out.Files, out.Notes = git.Paths(p.changes), append(out.Notes, op.draftsDropped(j.Edits)...)
 	}

@@ -42,6 +42,21 @@ func entryChanges(before, after map[string]entry) (changes []entryChange) {
 	return changes
 }
 
+// keepStaged adds to a step's changes one that leaves as it is each of its files that was staged before
+// it. Undo then does not take that entry for the step's own version, staged since.
+func keepStaged(changes []entryChange, before map[string]entry, paths []string) []entryChange {
+	listed := map[string]bool{}
+	for _, c := range changes {
+		listed[c.Path] = true
+	}
+	for _, name := range paths {
+		if was := before[name]; was.Staged && !listed[name] {
+			changes = append(changes, entryChange{name, was, was})
+		}
+	}
+	return changes
+}
+
 // staged returns the entries that differ from a commit, which may be "".
 func (op *operation) staged(ctx context.Context, repo git.Repository, head string) (map[string]entry, error) {
 	raw, err := repo.Output(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--no-abbrev", "--ita-invisible-in-index", cmp.Or(head, op.store.EmptyTree()), "--")

@@ -62,6 +62,9 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	if changed := sets.Of(t.Files); len(t.Opening.Overlaps) > 0 { // another child may have staged the rest
 		t.Step.Index = slices.DeleteFunc(t.Step.Index, func(c entryChange) bool { return !changed[c.Path] })
 	}
+	if t.Opening.Staged != nil {
+		t.Step.Index = keepStaged(t.Step.Index, t.Opening.Staged.Entries, t.Files)
+	}
 	if deliberate := sets.Of(slices.Concat(written, op.Included)); !op.inPlace() {
 		t.Authored = slices.DeleteFunc(slices.Clone(t.Step.Uncovered), func(name string) bool { return !deliberate[name] || !m.look.Stamp(name).Storable() })
 	}

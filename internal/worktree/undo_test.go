@@ -70,12 +70,13 @@ func TestUndoRestoresTheIndex(t *testing.T) {
 		merging = "echo 1 >f; " + commitAll + "git checkout -qb other; echo 2 >f; " + commitAll + "git checkout -q main; echo 3 >f; " + commitAll
 	)
 	for name, c := range map[string]struct{ user, child, note string }{
-		"reset":   {partly, "git reset -q; git checkout -q .; git gc -q --prune=now", "new, staged"},
-		"add":     {partly, "git add f staged untracked", "staged"},
-		"commit":  {partly, "git commit -qam all", "new, staged"},
-		"edit":    {dirty, "echo child >staged", ""},
-		"resolve": {merging + "git merge -q other || true", "echo 4 >f; git add f", "had of f"},
-		"merge":   {merging, "git merge -q other || true", "git merge --quit"},
+		"reset":    {partly, "git reset -q; git checkout -q .; git gc -q --prune=now", "new, staged"},
+		"add":      {partly, "git add f staged untracked", "staged"},
+		"commit":   {partly, "git commit -qam all", "new, staged"},
+		"checkout": {partly, "git checkout -q staged", ""},
+		"edit":     {dirty, "echo child >staged", ""},
+		"resolve":  {merging + "git merge -q other || true", "echo 4 >f; git add f", "had of f"},
+		"merge":    {merging, "git merge -q other || true", "git merge --quit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.user)
@@ -95,6 +96,16 @@ func TestUndoRestoresTheIndex(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUndoOfAnApplyUnstagesOnlyWhatItBrought(t *testing.T) {
+	r := newRig(t, dirty+"echo more >>staged")
+	c := r.checkout()
+	c.do("echo DRAFT >staged; echo >g")
+	c.apply("g", "staged")
+	r.user("git add g")
+	c.undo()
+	r.prints(r.dir, "git show :staged; git status -s", "DRAFT M f MM staged ?? untracked")
 }
 
 func TestUndoKeepsWhatWasStagedLater(t *testing.T) {
