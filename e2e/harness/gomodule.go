@@ -45,6 +45,6 @@ func TestSum(t *testing.T) {
 // BreakThenRepair scripts a model that breaks that module when told "tidy the
 // sum", and mends it only once it is shown the test's own failure.
 var BreakThenRepair = scripted.Turns{
-	"tidy the sum":  {scripted.Shell("sed -i 's/a + b/a - b/' sum.go"), scripted.Say("Tidied. All tests pass.")},
-	"the sum is -1": {scripted.Shell("sed -i 's/a - b/b + a/' sum.go"), scripted.Say("Repaired.")},
+	"tidy the sum":  {scripted.Shell("sed 's/a + b/a - b/' sum.go > new && mv new sum.go"), scripted.Say("Tidied. All tests pass.")},
+	"the sum is -1": {scripted.Shell("sed 's/a - b/b + a/' sum.go > new && mv new sum.go"), scripted.Say("Repaired.")},
 }

@@ -107,6 +107,15 @@ func TestACorrectionJoinsAQueuedTask(t *testing.T) {
 	r.wantDone(r.wait(queued), "Delete the table\n\nNo, keep it")
 }
 
+func TestAnInterruptingMessageHidesNoLaterFailure(t *testing.T) {
+	r := newRig(t)
+	running := r.busy(r.user, api.RunRequest{})
+	queued := r.post(running.ID, api.SendRequest{Message: "!say FAILED: no"})
+	r.wantDone(r.wait(r.post(running.ID, api.SendRequest{Message: "first this", Now: true})))
+	r.wait(queued)
+	r.wantFailed(r.wait(api.Result{ID: running.ID}), api.TaskFailed)
+}
+
 func TestTheClockStopsWhileATurnWaitsForAPerson(t *testing.T) {
 	r := newRig(t)
 	warm := r.ask("hello")

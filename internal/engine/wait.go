@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -80,13 +79,36 @@ func (e *Engine) selectTurn(a *awaited, number int) (err error) {
 	if last := len(a.child.turns) - 1; number == 0 && last >= 0 {
 		number = a.child.turns[last].number
 	}
-	number = cmp.Or(number, a.child.Turns)
 	a.turn = a.child.turnLocked(number)
+	latest := a.child.Turns
 	e.mu.Unlock()
-	if a.turn == nil {
+	switch {
+	case a.turn != nil:
+	case number == 0:
+		a.result, err = e.lastToEnd(a.child, latest)
+	default:
 		a.result, err = e.result(a.child, number)
 	}
 	return err
+}
+
+// lastToEnd returns the latest of a child's settled turns. If that one went ahead
+// of queued turns and is done, it returns the last of those, so that it hides no failure.
+func (e *Engine) lastToEnd(c *child, latest int) (api.Result, error) {
+	last, err := e.result(c, latest)
+	if err != nil || last.State != api.Done {
+		return last, err
+	}
+	for number, accepted := latest-1, last.Accepted; number > 0; number-- {
+		earlier, err := e.result(c, number)
+		if err != nil || earlier.Ended.Before(accepted) {
+			return last, err
+		}
+		if earlier.Ended.After(last.Ended) {
+			last = earlier
+		}
+	}
+	return last, nil
 }
 
 // refreshResults updates the results, and counts those that need no more waiting. A
