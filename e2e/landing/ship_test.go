@@ -123,6 +123,17 @@ func TestPullRequestIsTakenUpReviewedAndAddedTo(t *testing.T) {
 	w.refused("run --permission workspace task --in "+locked.ID, api.PermissionDenied, "readonly")
 }
 
+func TestWorkInsideAnothersWorktreeIsCommittedThroughThatOne(t *testing.T) {
+	w := newWorld(t)
+	outer := w.Done("run", "--worktree", `!sh for n in a b; do printf '\41write %s.txt x' $n > "$TMPDIR/$n"; done; `+
+		`legate run --name placed - < "$TMPDIR/a" && legate run --worktree --name nested - < "$TMPDIR/b"`)
+	for _, command := range []string{"placed", "placed --commit", "placed --branch topic", "nested --commit", "nested --branch topic"} {
+		w.refused("apply "+command, api.InvalidInput, "name "+outer.ID)
+	}
+	w.Must("legate", "apply", "nested")
+	w.equal("the branch's files", w.changes("apply", outer.ID, "--branch", "topic").Files, "[a.txt b.txt]")
+}
+
 func TestRunApplyLandsOnlyWhatIsDone(t *testing.T) {
 	w := newWorld(t)
 	w.failed(w.Result("run", "--apply", "!write half.txt half !crash"), api.AgentExited)

@@ -40,7 +40,12 @@ func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, requ
 		return api.Changes{}, api.Errorf(api.InvalidInput, "a plain apply makes no commit to take the message: add --commit or --branch")
 	}
 	return e.changeWork(ctx, claimed, ref, request.Env, func(r *workRequest) (changes api.Changes, err error) {
-		if record := e.snapshot(r.child); !commits || record.In != "" || record.Work == api.WorkDiscarded {
+		record := e.snapshot(r.child)
+		// Commits would go to a repository that discard deletes. A caller that works there means just that.
+		if host, folder := e.hostOf(r.child); host != "" && (commits || record.WorktreePath == "") && r.who.self == nil && !files.Inside(r.who.Dir, folder) {
+			return changes, api.Errorf(api.InvalidInput, "child %s works for the worktree of %s, and its changes reach you as that one's work: name %[2]s", record.ID, host)
+		}
+		if !commits || record.In != "" || record.Work == api.WorkDiscarded {
 			err = e.checkHasWorktree(r.child, "its changes are in your files already: undo takes them back, and apply with --branch commits them")
 		}
 		if err == nil {

@@ -59,6 +59,21 @@ func (e *Engine) checkNotDiscarded(c *child) error {
 	return api.Errorf(api.InvalidInput, "the worktree of child %s was discarded: fork %s to go on from its turns", owner.ID, c.ID)
 }
 
+// hostOf returns the child whose worktree c was started in by an ancestor, and that folder. Both are empty if there is none.
+func (e *Engine) hostOf(c *child) (id, folder string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for above := c.parent; above != nil; above = above.parent {
+		switch {
+		case above.WorktreePath != "" && files.Inside(c.Origin, above.WorktreePath):
+			return above.ID, above.WorktreePath
+		case above.In != "" && files.Inside(c.Origin, above.Dir):
+			return above.In, above.Dir
+		}
+	}
+	return "", ""
+}
+
 // usersLocked returns the children in memory that depend on c's folder staying as it is:
 // c, its descendants, and all others that work in its worktree.
 func (e *Engine) usersLocked(c *child) []*child {

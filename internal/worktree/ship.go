@@ -189,6 +189,15 @@ func (r *replay) takeTurns(ctx context.Context, newBranch bool) error {
 }
 
 func (r *replay) conflictError(conflicts []string) error {
+	// Where no commit of the user's has touched a file, only their draft can be in the way.
+	if drafts := slices.DeleteFunc(slices.Clone(conflicts), func(name string) bool {
+		original, _ := r.store.Lookup(r.Head, name) // it is only for the message
+		committed, _ := r.store.Lookup(r.onto, name)
+		drafted, _ := r.store.Lookup(r.origin.Drafts[len(r.origin.Drafts)-1].Files, name)
+		return r.inPlace() || committed != original || drafted == original
+	}); len(drafts) > 0 {
+		return api.Errorf(api.Conflict, "no commit was made, since the child built on work of yours that is not committed, in %s: commit that first, or apply the changes to your files", listed(drafts))
+	}
 	advice := "If the other changes are committed, use `sync` to merge them into the worktree, resolve the conflicts there or have the child do it, and try again. If they are your uncommitted work, commit that first"
 	switch {
 	case r.inPlace():

@@ -80,7 +80,7 @@ func TestWorkOnTheDraftNeedsItCommitted(t *testing.T) {
 	c := r.checkout()
 	c.do("echo child >>untracked")
 	_, err := c.tryShip("out")
-	r.refused(err, api.Conflict, "untracked", "commit that first")
+	r.refused(err, api.Conflict, "not committed, in untracked", "commit that first")
 	r.user(commitAll)
 	c.ship("out")
 	r.prints(r.dir, "git diff --numstat HEAD out", "1 0 untracked")
