@@ -2,7 +2,13 @@
 
 package dashboard_test
 
-import "testing"
+import (
+	"testing"
+	"time"
+
+	"legate/internal/api"
+	"legate/internal/store"
+)
 
 const rivals = `// Has rivals write a file, and returns the first.
 log('competing')
@@ -25,12 +31,11 @@ func TestAFlowStartsFromTheDialogShowsItsTreeAndLands(t *testing.T) {
 	p.see("dialog [name=flow]", "review-loop")
 	p.fill("dialog [name=cwd]", project+"\t")
 	p.choose("dialog [name=flow]", "rivals")
-	p.see("dialog .usage", "Has rivals write a file")
+	p.see("dialog small", "Has rivals write a file")
 	p.fill("dialog [name=args]", "rival=ann\rrival=bob")
 	p.click("dialog button", "Start")
 	p.see(".question", "Who won?")
 	p.lists("judge", "ann", "bob")
-	flow := p.childID()
 
 	// The question counts once, and the attempts are the flow's to handle while it runs.
 	p.visit("#/")
@@ -40,14 +45,14 @@ func TestAFlowStartsFromTheDialogShowsItsTreeAndLands(t *testing.T) {
 		t.Errorf("the user is needed for %q", shown)
 	}
 	p.fill(".question textarea", "Ann\r")
-	p.see(".needs li", "bob")
-
-	p.visit("#/children/" + flow)
+	p.click(".needs li .button", "Review")
 	p.see(".markdown", "The first won.")
 	p.see(".file .path", "ann.txt")
 	p.click(".changes button", "Apply")
 	p.see(".report", "Applied the changes")
 	hasText(t, w, "ann.txt", "hi")
+	p.visit("#/")
+	p.click(".needs li > a", "1 checkout to review or discard")
 	p.click(".changes button", "Discard")
 	p.click("dialog button", "Discard")
 	p.see(".report", "Discarded the worktrees")
@@ -68,4 +73,17 @@ func TestAFailedFlowIsResumed(t *testing.T) {
 	if rows := p.texts(".family .row"); len(rows) != 1 {
 		t.Errorf("the flow's children are %q", rows)
 	}
+}
+
+func TestAFlowsFailedChildrenDoNotCrowdOutOtherFailures(t *testing.T) {
+	w := newWorld(t)
+	w.Result("run", "--name", "older", "!error 400 It broke")
+	w.Must("legate", "daemon", "stop")
+	storeChildren(t, w, 60, func(child *store.Child, result *api.Result) {
+		child.Lineage, result.Parent = []string{"s00000"}, "s00000"
+		result.State, result.Error, result.Ended = api.Failed, api.Errorf(api.TaskFailed, "no"), time.Now()
+	})
+	p := open(t, newLink(w))
+	p.see(".needs li", "older")
+	p.see(".figures", "1 failed")
 }

@@ -27,6 +27,7 @@ func TestEveryPageFitsAndFollowsTheTheme(t *testing.T) {
 	p := open(t, newLink(w))
 	p.see(".tree .tree .row.running", "npm")
 
+	longName := filepath.Dir(w.WriteFile("../"+strings.Repeat("very-long", 12)+"/file", ""))
 	visit := func(hash string) func() { return func() { p.visit(hash) } }
 	run := func(args ...string) func() {
 		return func() { p.visit("#/children/" + w.Result(append([]string{"run"}, args...)...).ID) }
@@ -41,6 +42,7 @@ func TestEveryPageFitsAndFollowsTheTheme(t *testing.T) {
 		{"failed", run("--worktree", "--check", "echo 'FAIL: TestTitle'; false", "Retitle !write README.md "+strings.Repeat("A long title. ", 20)), ".file", "README.md"},
 		{"branch", func() { p.click(".changes button", "Branch") }, "dialog", "Commit message"},
 		{"flow", run("--flow", "each", "--worktree", "--arg", "items=cart,search", "Describe {item} !write {item}.md About {item}"), ".file", "cart.md"},
+		{"project", func() { run("--cwd", longName, "Look")(); p.click(".crumbs a", "very-long") }, ".project h2", "very-long"},
 		{"role", visit("#/roles/code-review"), ".preview", "bytes"},
 		{"orchestrator", visit("#/orchestrator"), ".preview", "bytes"},
 		{"agents", visit("#/agents"), ".agent", "codex"},

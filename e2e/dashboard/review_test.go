@@ -69,13 +69,22 @@ func TestFromAFailedCheckToALandedBranch(t *testing.T) {
 
 func TestApplyBringsOnlyTheDiffThatWasSeen(t *testing.T) {
 	w := newWorld(t)
-	child := w.Done("run", "--worktree", "!write résumé.md one !write 日本\"語.txt two !sh mv README.md READ.md")
+	w.WriteFile(".gitignore", ".env\n")
+	w.Commit()
+	child := w.Done("run", "--worktree", "!write .env KEY=1 !write résumé.md one !write 日本\"語.txt two !sh mv README.md READ.md")
 	p := open(t, newLink(w, child.ID))
 	p.see(".changes header", "3 files")
 	if names := p.texts(".file .path"); !slices.Equal(names, []string{"READ.md", "résumé.md", `日本"語.txt`}) {
 		t.Errorf("the files are named %q", names)
 	}
 	p.see(".file .tag", "was README.md")
+	p.see(".changes .callout", ".env") // It says why an ignored file is not among them.
+
+	// A fork gets a checkout too, and says what it will lack.
+	p.click("button", "Fork")
+	p.see("dialog .callout", "without the changes")
+	p.see("dialog [name=worktree]:checked", "")
+	p.click("dialog button", "Cancel")
 
 	w.WriteFile(filepath.Join(child.Worktree, "unseen.txt"), "by hand")
 	p.click(".changes button", "Apply")
@@ -102,6 +111,10 @@ func TestApplyBringsOnlyTheDiffThatWasSeen(t *testing.T) {
 	p.gone(".file")
 	p.click(".changes button", "Discard")
 	p.see("dialog", "not continued")
+	w.WriteFile(filepath.Join(child.Worktree, "late.txt"), "by hand")
+	p.click("dialog button", "Discard")
+	p.see("dialog .problem", "no longer those that the page showed")
+	p.see(".file .path", "late.txt")
 	p.click("dialog button", "Discard")
 	p.see(".child .callout", "was discarded")
 	p.gone(".composer")

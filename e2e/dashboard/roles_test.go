@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -89,6 +90,42 @@ func TestEditRoles(t *testing.T) {
 	p.see(".editor .problem", "local.md")
 }
 
+func TestARoleIsSavedUnderItsOwnNameAndSaysWhatWillNotApply(t *testing.T) {
+	w := newWorld(t)
+	roles := filepath.Join(w.Paths.Config, "roles")
+	const original = "---\nname: Code Helper\npermission: readonly\nmodel: sonnet\n---\nGlobal persona.\n"
+	file := w.WriteFile(filepath.Join(roles, "helper.md"), original)
+	w.Config(fmt.Sprintf("projects: {%q: {roles: {code-helper: {model: large, persona: Project-only persona.}}}}", w.Dir))
+	p := open(t, newLink(w)+"#/roles")
+	p.click(".results .row", "elper")
+	p.holds("[name=persona]", "Global persona.")
+	p.holds("[name=model]", "sonnet")
+	p.see(".overridden", "Project-only persona.")
+	p.fill("[name=tools]", "read, grep")
+	p.choose("[name=permission]", "full")
+	p.click("button", "Save")
+	p.see(".toast", "helper.md")
+	hasText(t, w, file, strings.NewReplacer("readonly", "full", "sonnet\n", "sonnet\ntools: [read, grep]\n").Replace(original))
+	p.see(".preview .callout", "readonly")
+
+	// The user's own copy of a built-in role breaks on disk while its form is open.
+	debug := w.WriteFile(filepath.Join(roles, "debug.md"), "---\nname: debug\n---\nMine.\n")
+	p.visit("#/roles/debug")
+	p.holds("[name=persona]", "Mine.")
+	const broken = "---\nname: debug\npermission: read-onyl\n---\nMine.\n"
+	w.WriteFile(debug, broken)
+	p.fill("[name=description]", "Typed")
+	for range 2 {
+		p.click("button", "Save")
+		p.see(".editor .problem", "debug.md")
+		p.visit("#/agents")
+		p.see("h1", "Agents")
+		p.visit("#/roles/debug")
+		p.see("main", "read-onyl")
+	}
+	hasText(t, w, debug, broken)
+}
+
 func TestEditOrchestrator(t *testing.T) {
 	w := newWorld(t)
 	const original = "# My settings.\norchestrator:\n    name: Lead   # short\n    tools_add:\n        - write # rarely\n\n    compact_at: 90000 # measured\n    # skills: [tdd]\n"
@@ -109,6 +146,15 @@ func TestEditOrchestrator(t *testing.T) {
 	}
 	p.visit("#/orchestrator")
 	p.holds("[name=name]", "Chief")
+
+	// An edit on disk to the same key is not overwritten.
+	meanwhile := strings.Replace(original, "rarely\n", "rarely\n        - todo_*\n", 1)
+	w.WriteFile(w.Paths.File(), meanwhile)
+	p.click("button", "Save")
+	p.see(".editor .problem", "todo_*")
+	hasText(t, w, w.Paths.File(), meanwhile)
+
+	w.WriteFile(w.Paths.File(), original)
 	p.click("button", "Save")
 	p.see(".toast", "config.yaml")
 	want := strings.NewReplacer("Lead", "Chief", "rarely\n", "rarely\n        - job_*\n", "compact_at: 90000 ", "").Replace(original)

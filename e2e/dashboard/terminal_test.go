@@ -64,19 +64,21 @@ type setupReport struct {
 
 func TestSetup(t *testing.T) {
 	w := harness.New(t, nil)
+	const mine = "# Mine.\r\nlimits:\r\n    concurrent: 2   # a small machine\r\n"
+	w.WriteFile(w.Paths.File(), mine)
 	answer := func(answers string) harness.Output {
 		setup := w.Command("legate", "setup")
 		setup.Stdin = strings.NewReader(answers)
 		return w.Output(setup)
 	}
-	if cut := answer("codex\nno\nyes\n"); cut.Code != 2 || !strings.Contains(cut.Stderr, "--yes") || w.Exists(w.Paths.File()) {
+	if cut := answer("codex\nno\nyes\n"); cut.Code != 2 || !strings.Contains(cut.Stderr, "--yes") || w.ReadFile(w.Paths.File()) != mine {
 		t.Errorf("with too few answers: %v", cut)
 	}
 
 	// There is no network, so ECC fails; the other changes are still made.
-	chosen := answer("Codex\ny\nn\ny\n" + strings.Repeat("n\n", 3))
+	chosen := answer("Codex\ny\nn\ny\n" + strings.Repeat("n\n", 20))
 	contains(t, chosen.String(), "exit status 1", "Found the agent claude", "Failed to add the pack ecc", "Done: install legate in Codex")
-	contains(t, w.ReadFile(w.Paths.File()), "default_agent: codex")
+	hasText(t, w, w.Paths.File(), mine+"default_agent: codex\r\n")
 	contains(t, w.ReadFile(filepath.Join(w.Home, ".codex", "config.toml")), "mcp_servers.legate")
 
 	var rest, again setupReport

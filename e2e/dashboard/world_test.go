@@ -32,7 +32,7 @@ func newLink(w *harness.World, args ...string) string {
 }
 
 // storeChildren stores finished children in 20 projects, before the daemon starts.
-func storeChildren(t testing.TB, w *harness.World, count int) {
+func storeChildren(t testing.TB, w *harness.World, count int, adjust ...func(*store.Child, *api.Result)) {
 	check(t, os.MkdirAll(w.Paths.State, 0o700))
 	db, err := store.Open(w.Paths.Store(), func(err error) { t.Error(err) })
 	check(t, err)
@@ -45,6 +45,9 @@ func storeChildren(t testing.TB, w *harness.World, count int) {
 		}
 		check(t, os.MkdirAll(result.Project, 0o700))
 		child := store.Child{ID: result.ID, Grant: store.Grant{Project: result.Project}, ChildState: store.ChildState{Bindings: []store.Binding{{}}}}
+		for _, change := range adjust {
+			change(&child, &result)
+		}
 		check(t, db.AddChild(&child, store.NewTurn{Turn: api.Turn{Message: result.Title, Result: result}}))
 		check(t, db.EndTurn(&child, store.Ending{Result: result}))
 	}

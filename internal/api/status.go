@@ -28,11 +28,13 @@ type StatusRequest struct {
 	States []State
 	// Unapplied keeps those whose worktree holds work that is not applied.
 	Unapplied bool
+	// TopLevel keeps those that no other child started.
+	TopLevel bool
 }
 
 // Filtered reports whether the request searches among a project's children.
 func (r StatusRequest) Filtered() bool {
-	return r.Grep != "" || !r.Since.IsZero() || len(r.States) > 0 || r.Unapplied
+	return r.Grep != "" || !r.Since.IsZero() || len(r.States) > 0 || r.Unapplied || r.TopLevel
 }
 
 // States lists every state, in the order of a turn's life.

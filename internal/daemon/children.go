@@ -60,7 +60,7 @@ func statusRequest(r *http.Request) (request api.StatusRequest, err error) {
 	query := r.URL.Query()
 	request = api.StatusRequest{
 		Cwd: query.Get("cwd"), Project: query.Get("project"), Cursor: query.Get("cursor"), All: queryBool(r, "all"),
-		Grep: strings.TrimSpace(query.Get("grep")), Unapplied: queryBool(r, "unapplied"),
+		Grep: strings.TrimSpace(query.Get("grep")), Unapplied: queryBool(r, "unapplied"), TopLevel: queryBool(r, "top_level"),
 	}
 	if since := query.Get("since"); since != "" && request.Since.UnmarshalText([]byte(since)) != nil {
 		return request, api.Errorf(api.InvalidInput, "since must be a time such as 2026-01-31T09:00:00Z")

@@ -111,7 +111,7 @@ func (s *server) choices(_ *http.Request, who identity, request choicesRequest) 
 	flows := view.Flows("")
 	for i := range flows {
 		whole, _ := view.Flow(flows[i].Name) // to start it says what is wrong
-		flows[i].Usage = whole.Usage
+		flows[i].Usage, flows[i].NeedsTask = whole.Usage, whole.NeedsTask
 	}
 	return choicesReply{Roles: append([]api.Role{}, view.Roles("")...), Flows: flows}, nil
 }

@@ -94,7 +94,7 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 	}
 
 	busy := e.busy(scope)
-	filter := store.Filter{Words: request.Grep, Since: request.Since, States: request.States, Unapplied: request.Unapplied}
+	filter := store.Filter{Words: request.Grep, Since: request.Since, States: request.States, Unapplied: request.Unapplied, TopLevel: request.TopLevel}
 	listed, err := e.store.List(scope, filter, before, limit+len(busy)+1)
 	if err != nil {
 		return status, err
@@ -128,7 +128,7 @@ func (e *Engine) Status(claimed api.Caller, request api.StatusRequest) (status a
 func (e *Engine) matching(busy map[int64]api.Result, request api.StatusRequest) ([]store.Listed, error) {
 	var keys []int64
 	for key, result := range busy {
-		if request.States == nil || slices.Contains(request.States, result.State) {
+		if (request.States == nil || slices.Contains(request.States, result.State)) && (!request.TopLevel || result.Parent == "") {
 			keys = append(keys, key)
 		}
 	}

@@ -25,6 +25,7 @@ type Filter struct {
 	// States are those of a settled latest turn.
 	States    []api.State
 	Unapplied bool
+	TopLevel  bool
 	// Keys, unless nil, are the only children to consider.
 	Keys []int64
 }
@@ -122,6 +123,9 @@ func (s *Store) read(p page) ([]Listed, error) {
 	}
 	if p.Unapplied {
 		and("work = '" + string(api.WorkUnapplied) + "'")
+	}
+	if p.TopLevel {
+		and("parent = ''")
 	}
 	for _, word := range p.checked {
 		and("(SELECT instr(' ' || own.text, ?) FROM words AS own WHERE own.rowid = words_row)", " "+word)

@@ -63,10 +63,10 @@ func (w Work) Diff(ctx context.Context, a Access, o DiffOptions) (Diff, error) {
 func (op *operation) chosenChanges(ctx context.Context, number int) (changes []git.Change, notes []string, err error) {
 	if number == 0 && !op.inPlace() {
 		p, err := op.current(ctx)
-		if len(p.Unsaved) > 0 {
-			notes = append(notes, "these files cannot be read, and are left out: "+listed(sets.Keys(p.Unsaved)))
+		if err != nil {
+			return nil, nil, err
 		}
-		return p.changes, notes, err
+		return p.changes, op.leftBehind(ctx, p), nil
 	}
 	turns, err := op.turnsUpToNow(ctx)
 	if err != nil {

@@ -104,7 +104,7 @@ func (op *operation) userHas(name string) bool {
 // leftBehind is a note on the work that an apply or a ship did not take.
 func (op *operation) leftBehind(ctx context.Context, p progress) (notes []string) {
 	if len(p.Unsaved) > 0 {
-		notes = append(notes, "these files cannot be read, and were left out: "+listed(sets.Keys(p.Unsaved)))
+		notes = append(notes, "these files cannot be read, and are left out: "+listed(sets.Keys(p.Unsaved)))
 	}
 	if places, err := op.elsewhere(ctx, p); err != nil {
 		notes = append(notes, fmt.Sprintf("the worktree's branches and stashes could not be read: %v", err))

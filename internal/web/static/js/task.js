@@ -34,7 +34,7 @@ export function openTaskDialog(source) {
   const [agent, worker] = [select('agent', [], '', 'From the role'), select('on', [], '', 'From the role')]
   const [model, effort, workerField] = [input('model'), input('effort'), field('Worker', worker)]
   const placeholder = source ? 'What should the fork do? It knows the conversation so far.' : 'What should the agent do?'
-  const task = h('textarea', { name: 'task', rows: 4, required: true, autofocus: true, placeholder })
+  const task = h('textarea', { name: 'task', rows: 4, required: Boolean(source), autofocus: true, placeholder })
   const folder = input('cwd', source ? '' : tilde(project || session.dir), { list: 'projects', required: !source, placeholder: source && 'Same as the original' })
   const flows = source ? undefined : flowFields(task)
   const element = dialog({
@@ -96,15 +96,18 @@ export function openTaskDialog(source) {
 
 /** @param {HTMLTextAreaElement} task A flow may do without one. */
 function flowFields(task) {
-  const [flow, usage] = [select('flow', [], '', 'None: one agent does the task'), h('span', { class: 'said usage' })]
+  const [flow, usage] = [select('flow', [], '', 'None: one agent does the task'), h('span', { class: 'said command' })]
+  const description = h('span')
   const args = field('Its arguments', h('textarea', { name: 'args', rows: 2, placeholder: 'KEY=VALUE, one a line', spellcheck: 'false' }), usage)
   /** @type {Flow[]} */
   let known = []
   function show() {
     const chosen = known.find(({ name }) => name === flow.value)
-    args.hidden = task.required = !flow.value
+    args.hidden = !flow.value
+    task.required = !flow.value || Boolean(chosen?.needs_task)
     // A flow's example is a command line, which the dialog takes the place of.
-    patch(usage, chosen && `${chosen.description}\n${chosen.usage?.replace(/^\s*legate run .*\n*/gm, '') ?? ''}`.trim())
+    patch(usage, chosen?.usage?.replace(/^\s*legate run .*\n*/gm, '').trim())
+    patch(description, chosen?.description)
   }
   /** @param {Flow[]} flows */
   function offer(flows) {
@@ -114,7 +117,7 @@ function flowFields(task) {
     show()
   }
   flow.addEventListener('change', show)
-  return { choice: field('Flow', flow), args, show, offer }
+  return { choice: field('Flow', flow, description), args, show, offer }
 }
 
 /**

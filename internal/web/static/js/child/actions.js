@@ -75,7 +75,7 @@ export function openMoveDialog(turn) {
 /** @param {Result} turn */
 function openCheckDialog(turn) {
   sendWith(turn, 'Change the check',
-    field('Check', input('check', turn.check?.command), 'It runs after this message, and after each later one.'),
+    field('Check', h('textarea', { name: 'check', rows: 2, class: 'command', spellcheck: 'false' }, turn.check?.command), 'It runs after this message, and after each later one.'),
     checkbox('no_check', 'Go on without a check'))
 }
 

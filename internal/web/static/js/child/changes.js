@@ -58,6 +58,8 @@ export function changesPanel(id, signal, acted) {
     /** @type {Content} */
     let said
     try {
+      // These take no diff's version, so the page looks for itself.
+      if (['undo', 'discard'].includes(action) && hasDiff() && await load()) throw new Error('Nothing was done, since the changes are no longer those that the page showed. Look at them again.')
       said = report(await call('POST', `${childPath(id)}/${action}`, body))
     } finally {
       await acted()

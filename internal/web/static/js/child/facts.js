@@ -1,7 +1,7 @@
 // The card beside a conversation, with the child's settings.
 
 import { h } from '../lib/dom.js'
-import { breakdown, dotted, short, sum, tilde, tokens } from '../lib/format.js'
+import { breakdown, dotted, short, spent, sum, tilde, tokens } from '../lib/format.js'
 import { href, permissionTag } from '../lib/widgets.js'
 
 /** @import { Content } from '../lib/dom.js' */
@@ -13,7 +13,7 @@ import { href, permissionTag } from '../lib/widgets.js'
  * @param {Result[]} descendants
  */
 export function facts(current, turns, descendants) {
-  const usage = sum(turns.map((turn) => turn.usage))
+  const usage = current.flow ? spent(current) : sum(turns.map((turn) => turn.usage))
   const below = sum(descendants.map((child) => child.total_usage ?? child.usage))
   const enforcer = current.enforced_by === 'none' ? 'not enforced' : `enforced by ${current.enforced_by}`
   /** @type {[string, Content][]} */
@@ -26,8 +26,8 @@ export function facts(current, turns, descendants) {
     ['Permission', [permissionTag(current.permission), h('small', {}, enforcer)]],
     [current.worktree || current.work === 'discarded' ? 'Worktree' : 'Folder', h('span', { class: 'path' }, current.work === 'discarded' ? 'Discarded' : tilde(current.cwd))],
     ['Check', current.check && h('code', {}, current.check.command)],
-    ['Tokens', !current.flow && [short(tokens(usage)), h('small', {}, breakdown(usage))]],
-    ['Children', descendants.length > 0 && [`${short(tokens(below))} tokens`, h('small', {}, breakdown(below))]],
+    ['Tokens', [short(tokens(usage)), h('small', {}, breakdown(usage))]],
+    ['Its children', !current.flow && descendants.length > 0 && [`${short(tokens(below))} tokens`, h('small', {}, breakdown(below))]],
     ['Take over', current.work !== 'discarded' && current.resume_command && h('code', { class: 'whole' }, current.resume_command)],
   ]
   return h('dl', { class: 'card facts' }, rows.map(([name, value]) => value && h('div', { 'data-key': name }, h('dt', {}, name), h('dd', {}, value))))

@@ -25,7 +25,7 @@ export function landingButtons(panel) {
   const { child, holder, checkouts, seen } = panel
   const [own, changed] = [Boolean(holder.worktree), Boolean(seen?.changes.diff)]
   if (seen?.turn) return [!own && holder.work === 'in_place' && button(`Undo turn ${seen.turn}`, () => undo(panel))]
-  const canCommit = changed && !holder.in
+  const canCommit = seen && (changed || holder.work === 'applied') && !holder.in
   return [
     (own || checkouts > 0) && button('Discard', () => discard(panel), 'danger'),
     own && seen && button('Sync', () => sync(panel)),

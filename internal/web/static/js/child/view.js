@@ -97,7 +97,7 @@ export async function childView(root, signal, name) {
   onLive(() => {
     const listed = live.status?.children.find((child) => child.id === id)
     const turn = turns.find((turn) => turn.turn === listed?.turn)
-    if (turn && listed && !settled(turn) && !settled(listed)) Object.assign(turn, { step: listed.step, usage: listed.usage })
+    if (turn && listed && !settled(turn) && !settled(listed)) Object.assign(turn, { step: listed.step, usage: listed.usage, tree_usage: listed.tree_usage })
     draw()
   }, signal)
   if (turns.length > 1 && settled(current())) list.lastElementChild?.scrollIntoView()

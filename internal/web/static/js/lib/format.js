@@ -33,6 +33,14 @@ export function tokens(usage) {
   return usage ? usage.input + usage.cached + usage.output : 0
 }
 
+/**
+ * Returns what a child has used in all its turns, or a flow in its whole tree.
+ * @param {Result} child
+ */
+export function spent(child) {
+  return child.tree_usage ?? child.total_usage ?? child.usage
+}
+
 /** @param {Usage[]} usages */
 export function sum(usages) {
   const total = { input: 0, cached: 0, output: 0, cost_usd: 0 }

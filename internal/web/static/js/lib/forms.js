@@ -60,7 +60,9 @@ export function form({ draft, chat, fields, footer, action }) {
   const [restored, problem] = [h('p', { class: 'restored', role: 'status' }), h('p', { class: 'problem', role: 'alert' })]
   const element = h('form', { autocomplete: 'off' }, restored, fields, problem, h('footer', {}, footer))
   const earlier = draft ? readDraft(draft) : null
-  let [before, key] = [valuesOf(element), earlier?.key ?? crypto.randomUUID()]
+  let before = valuesOf(element)
+  // With other values around it, such as another project's folder, the same text is another request.
+  let key = earlier && JSON.stringify(earlier.before) === JSON.stringify(before) ? earlier.key : crypto.randomUUID()
   const changes = () => Object.fromEntries(Object.entries(valuesOf(element)).filter(([name, value]) => value !== before[name]))
 
   function keep() {

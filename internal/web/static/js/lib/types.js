@@ -24,6 +24,7 @@
  * @property {string} enforced_by
  * @property {Usage} usage
  * @property {Usage} [total_usage]
+ * @property {Usage} [tree_usage]
  * @property {Notice[] | null} notices
  * @property {Notice} [error]
  * @property {boolean} [resumable]
@@ -58,7 +59,7 @@
  * @typedef {{path: string, state: State, running: number, runs: number, last_active?: string, usage: Usage}} Project
  * @typedef {{project: string, agent: string, role: string, runs: number, usage: Usage}} UsageRow
  * @typedef {{children: Result[], projects: Project[], usage?: UsageRow[], cursor?: string}} Status
- * @typedef {{name: string, description: string, usage?: string}} Flow
+ * @typedef {{name: string, description: string, usage?: string, needs_task?: boolean}} Flow
  */
 
 /**

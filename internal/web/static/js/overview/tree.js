@@ -1,7 +1,7 @@
 // Each project, with its tree of children.
 
 import { h } from '../lib/dom.js'
-import { basename, breakdown, capital, cost, dotted, elapsed, label, moment, plural, settled, short, tilde, tokens } from '../lib/format.js'
+import { basename, breakdown, capital, cost, dotted, elapsed, label, moment, plural, settled, short, spent, tilde, tokens } from '../lib/format.js'
 import { href, permissionTag, stateIcon } from '../lib/widgets.js'
 
 /** @import { Project, Result } from '../lib/types.js' */
@@ -79,7 +79,7 @@ const maxRemembered = 2000
 /** @param {Result} child */
 function rememberedRow(child) {
   const facts = [child.turn, child.state, child.step, child.question, child.agent, child.model, child.machine, child.work,
-    elapsed(child), tokens(child.total_usage ?? child.usage), new Date().getDate()].join()
+    elapsed(child), tokens(spent(child)), new Date().getDate()].join()
   let known = rows.get(child.id)
   if (known?.facts !== facts) {
     if (rows.size >= maxRemembered) rows.clear()
@@ -91,7 +91,7 @@ function rememberedRow(child) {
 
 /** @param {Result} child */
 function childRow(child) {
-  const usage = child.total_usage ?? child.usage
+  const usage = spent(child)
   return h('a', { class: `row ${child.state}`, href: href('children', child.id) },
     stateIcon(child.state),
     h('span', { class: 'title clip' }, label(child)),
