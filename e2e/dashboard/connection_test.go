@@ -5,6 +5,7 @@ package dashboard_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -45,12 +46,18 @@ func TestSaysWhatToDoAfterARestart(t *testing.T) {
 	w := newWorld(t)
 	w.Result("run", "--background", "--name", "cut-short", "!tool work !sleep 10m")
 	p := open(t, newLink(w))
-	p.see(".row.running", "cut-short")
+	p.click(".row.running", "cut-short")
+	p.fill(".composer textarea", "Half a thought")
+	w.Eventually("the draft's copy", func() bool {
+		return w.Output(w.Command("grep", "-rq", "Half a thought", filepath.Join(w.Paths.State, "drafts"))).Code == 0
+	})
 	w.KillDaemon()
 	p.see("#banner", "run legate ui for a new link")
+	p.see(".turn > footer", "Last heard")
 
-	p.do(chromedp.Navigate(newLink(w)))
+	p = open(t, newLink(w))
 	p.click(".row.failed", "cut-short")
+	p.holds(".composer textarea", "Half a thought")
 	p.see(".callout.failed", "INTERRUPTED")
 
 	// An open page does not hold up a daemon that is told to stop.

@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -86,4 +87,37 @@ func TestAFlowsFailedChildrenDoNotCrowdOutOtherFailures(t *testing.T) {
 	p := open(t, newLink(w))
 	p.see(".needs li", "older")
 	p.see(".figures", "1 failed")
+}
+
+func TestAFlowWhoseCheckFailsIsRepairedInItsCheckout(t *testing.T) {
+	w := newWorld(t)
+	p := open(t, newLink(w))
+	p.click("#new-task", "")
+	p.press("!usage 400 0 40 !write {item}.md hi")
+	p.fill("dialog [name=check]", "test -e index.md")
+	p.choose("dialog [name=flow]", "each")
+	p.see("dialog small", "in a worktree of its own")
+	p.fill("dialog [name=args]", "items=a\rb")
+	p.click("dialog button", "Start")
+	p.see(".callout.failed", "CHECK_FAILED")
+	p.see(".facts", "880")
+
+	// A child's work is the flow's to land.
+	p.click(".family .row", "b.md")
+	p.see(".changes header", "made in another’s checkout")
+	if offered := strings.Join(p.texts(".changes button"), " "); strings.Contains(offered, "Commit") || strings.Contains(offered, "Branch") {
+		t.Errorf("a flow's child offers %s", offered)
+	}
+	p.click(".changes a", "")
+
+	p.click(".ending button", "Have a child fix it")
+	p.fill("dialog [name=task]", "!write index.md a and b")
+	p.click("dialog button", "Start")
+	p.see(".turn.done", "index.md")
+	p.click(".changes a", "")
+	p.click(".ending button", "Resume")
+	p.see(".changes .tag", "check passed")
+	p.click(".changes button", "Apply")
+	p.see(".report", "Applied the changes")
+	hasText(t, w, "index.md", "a and b")
 }

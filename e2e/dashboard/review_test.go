@@ -28,7 +28,7 @@ func TestFromAFailedCheckToALandedBranch(t *testing.T) {
 	p.press("Greet properly !write greeting.txt hi !next next write greeting.txt hello")
 	p.fill("dialog [name=name]", "Greet properly")
 	p.fill("dialog [name=check]", "grep hello greeting.txt || { echo no greeting; false; }")
-	p.click("dialog .check", "checkout of its own")
+	p.click("dialog .check", "Use a worktree")
 	p.click("dialog button", "Start")
 	p.see(".checked[open] pre", "no greeting")
 
@@ -57,13 +57,13 @@ func TestFromAFailedCheckToALandedBranch(t *testing.T) {
 	p.fill("dialog [name=message]", "Say hello")
 	p.click("dialog button", "Put on the branch")
 	p.see(".report", "Put 1 commit on the branch greeting")
-	p.see(".changes header", "on a branch, not in your files")
+	p.see(".changes header", "on the branch greeting, not in your files")
 	contains(t, w.Git("show", "greeting"), "Say hello", "+hello")
 	if w.Exists("greeting.txt") {
 		t.Error("a branch changed the user's files")
 	}
 	p.visit("#/")
-	p.see(".row.done", "Greet")
+	p.see(".row.done", "applied")
 	p.gone(".needs")
 }
 

@@ -75,6 +75,7 @@ type Changes struct {
 	Version string `json:"version,omitempty"`
 
 	// Branch and Commits are what apply committed to, and made there, oldest first.
+	// A diff gives the last Branch that the work was put on.
 	Branch  string   `json:"branch,omitempty"`
 	Commits []Commit `json:"commits,omitempty"`
 	// Conflicts are the files that sync left to be resolved in the worktree.

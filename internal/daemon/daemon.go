@@ -57,6 +57,7 @@ type server struct {
 	stopping chan struct{}
 	// dashboard is nil until the first link is asked for.
 	dashboard *web.Gate
+	drafts    web.Drafts
 }
 
 // Serve runs the daemon until ctx ends, it is told to stop, or it has been idle

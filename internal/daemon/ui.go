@@ -25,6 +25,7 @@ func (s *server) uiRoutes() map[string]http.HandlerFunc {
 		"POST /v1/ui": handle(s.dashboardLink),
 
 		"GET /v1/ui/session":                         handle(s.session),
+		"PUT /v1/ui/drafts":                          handle(s.keepDraft),
 		"POST /v1/ui/choices":                        handle(s.choices),
 		"POST /v1/ui/markdown":                       handle(markdown),
 		"GET /v1/ui/children/{id}/descendants":       handle(s.descendants),
@@ -81,11 +82,23 @@ func (s *server) openDashboard() (*web.Gate, error) {
 type pageSession struct {
 	Dir  string `json:"dir"`
 	Home string `json:"home"`
+	// Drafts are those of an earlier daemon's tabs. Only the first tab gets them.
+	Drafts []web.Draft `json:"drafts,omitempty"`
 }
 
 func (s *server) session(_ *http.Request, who identity, _ none) (pageSession, error) {
-	return pageSession{Dir: who.Dir, Home: s.paths.Home}, nil
+	drafts, err := s.drafts.Claim(s.draftsDir())
+	if err != nil {
+		s.log.Warn(err.Error(), "component", "daemon", "operation", "read drafts")
+	}
+	return pageSession{Dir: who.Dir, Home: s.paths.Home, Drafts: drafts}, nil
 }
+
+func (s *server) keepDraft(_ *http.Request, _ identity, draft web.Draft) (none, error) {
+	return none{}, s.drafts.Keep(s.draftsDir(), draft)
+}
+
+func (s *server) draftsDir() string { return filepath.Join(s.paths.State, "drafts") }
 
 type (
 	choicesRequest struct {
@@ -110,8 +123,10 @@ func (s *server) choices(_ *http.Request, who identity, request choicesRequest) 
 	}
 	flows := view.Flows("")
 	for i := range flows {
-		whole, _ := view.Flow(flows[i].Name) // to start it says what is wrong
-		flows[i].Usage, flows[i].NeedsTask = whole.Usage, whole.NeedsTask
+		if whole, err := view.Flow(flows[i].Name); err == nil { // or starting it says what is wrong
+			whole.Script = ""
+			flows[i] = whole
+		}
 	}
 	return choicesReply{Roles: append([]api.Role{}, view.Roles("")...), Flows: flows}, nil
 }

@@ -16,7 +16,7 @@ func (w *Work) Diff(ctx context.Context, request api.DiffRequest) (api.Changes, 
 		return api.Changes{}, err
 	}
 	diff, err := w.tree.Diff(ctx, w.access, worktree.DiffOptions{Turn: request.Turn, NoPatch: request.Stat})
-	changes := api.Changes{ID: w.child.ID, Files: []string{}, Version: diff.ID, Notices: notices(diff.Notes)}
+	changes := api.Changes{ID: w.child.ID, Files: []string{}, Version: diff.ID, Branch: diff.Branch, Notices: notices(diff.Notes)}
 	changes.SetPatch(diff.Patch)
 	for _, file := range diff.Files {
 		changes.Files = append(changes.Files, file.Path)

@@ -27,6 +27,8 @@ type Diff struct {
 	Files []FileStat
 	// Patch holds the files' exact bytes, and `git apply` takes it.
 	Patch []byte
+	// Branch is the last that the work was put on, if any.
+	Branch string
 	// Notes are sentences on what it leaves out.
 	Notes []string
 }
@@ -44,7 +46,7 @@ type FileStat struct {
 func (w Work) Diff(ctx context.Context, a Access, o DiffOptions) (Diff, error) {
 	return operate(ctx, w, a, func(op *operation) (Diff, error) {
 		changes, notes, err := op.chosenChanges(ctx, o.Turn)
-		diff := Diff{ID: identity(changes), Notes: notes}
+		diff := Diff{ID: identity(changes), Branch: op.ShippedTo, Notes: notes}
 		if err != nil || len(changes) == 0 {
 			return diff, err
 		}

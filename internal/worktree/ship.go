@@ -243,7 +243,7 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 	case r.options.Branch == "" && len(j.Refs)+len(p.changes) > 0:
 		out, err = r.bringHome(ctx, p, j)
 	case r.options.Branch != "":
-		j.Next.Shipped, j.Next.LeftOut = r.files, sets.Sorted(r.leftOut)
+		j.Next.Shipped, j.Next.ShippedTo, j.Next.LeftOut = r.files, r.options.Branch, sets.Sorted(r.leftOut)
 		out, err = r.writeRefs(ctx, j)
 	}
 	if err != nil {

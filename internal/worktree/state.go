@@ -49,7 +49,9 @@ type state struct {
 	Origins []origin
 	// Shipped is the child's tree at the last Ship, which omitted the paths in LeftOut.
 	Shipped string
-	LeftOut []string
+	// ShippedTo is the branch that got it.
+	ShippedTo string `json:",omitempty"`
+	LeftOut   []string
 
 	// AppliedTurn is the child's latest turn when its work was last applied or shipped, or 0.
 	AppliedTurn int

@@ -2,7 +2,7 @@
 
 import { call, session, signIn } from './lib/api.js'
 import { byId, h } from './lib/dom.js'
-import { draftNames } from './lib/drafts.js'
+import { adoptDrafts, draftNames } from './lib/drafts.js'
 import { live, startWatching } from './lib/live.js'
 import { empty, explain } from './lib/widgets.js'
 import { overview } from './overview/view.js'
@@ -46,7 +46,9 @@ await signIn()
 // If this fails, so does the live stream, which says why.
 const known = call('GET', '/ui/session').catch(() => ({}))
 startWatching()
-Object.assign(session, await known)
+const { drafts = [], ...folders } = await known
+Object.assign(session, folders)
+adoptDrafts(drafts)
 startShell(() => document.querySelector('.unavailable') && show())
 addEventListener('hashchange', () => {
   byId('page').focus()

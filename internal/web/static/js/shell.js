@@ -11,7 +11,7 @@ const connections = {
   live: { word: 'Live', advice: '' },
   lost: {
     word: 'Offline',
-    advice: 'The connection to the daemon is lost; trying again. If it was stopped or restarted, run `legate ui` for a new link. Every child is kept.',
+    advice: 'The connection to the daemon is lost; trying again. If it was stopped or restarted, run `legate ui` for a new link. Every child is kept. What you type from now on stays in this tab only.',
   },
   locked: { word: 'Signed out', advice: 'This browser is not signed in. Run `legate ui` and open the link that it prints, which works once.' },
   refused: { word: 'Not live', advice: 'The children cannot be listed: ' },

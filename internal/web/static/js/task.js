@@ -36,7 +36,8 @@ export function openTaskDialog(source) {
   const placeholder = source ? 'What should the fork do? It knows the conversation so far.' : 'What should the agent do?'
   const task = h('textarea', { name: 'task', rows: 4, required: Boolean(source), autofocus: true, placeholder })
   const folder = input('cwd', source ? '' : tilde(project || session.dir), { list: 'projects', required: !source, placeholder: source && 'Same as the original' })
-  const flows = source ? undefined : flowFields(task)
+  const worktree = checkbox('worktree', 'Use a worktree: a checkout of its own, whose changes I apply or discard', Boolean(source?.worktree))
+  const flows = source ? undefined : flowFields(task, worktree)
   const element = dialog({
     title: source ? `Fork “${label(source)}”` : 'New task',
     verb: source ? 'Fork' : 'Start',
@@ -58,7 +59,7 @@ export function openTaskDialog(source) {
         workerField),
       flows?.choice,
       flows?.args,
-      checkbox('worktree', 'Work in a checkout of its own, whose changes I apply or discard', Boolean(source?.worktree)),
+      worktree,
       source?.work === 'unapplied' && h('p', { class: 'callout asking' }, 'The fork starts from your files, without the changes that the original has not applied.'),
       problem,
     ],
@@ -94,8 +95,12 @@ export function openTaskDialog(source) {
   }, complain)
 }
 
-/** @param {HTMLTextAreaElement} task A flow may do without one. */
-function flowFields(task) {
+/**
+ * @param {HTMLTextAreaElement} task A flow may do without one.
+ * @param {HTMLElement} worktree The choice of one, which a flow may make itself.
+ */
+function flowFields(task, worktree) {
+  const { placeholder } = task
   const [flow, usage] = [select('flow', [], '', 'None: one agent does the task'), h('span', { class: 'said command' })]
   const description = h('span')
   const args = field('Its arguments', h('textarea', { name: 'args', rows: 2, placeholder: 'KEY=VALUE, one a line', spellcheck: 'false' }), usage)
@@ -107,7 +112,10 @@ function flowFields(task) {
     task.required = !flow.value || Boolean(chosen?.needs_task)
     // A flow's example is a command line, which the dialog takes the place of.
     patch(usage, chosen?.usage?.replace(/^\s*legate run .*\n*/gm, '').trim())
-    patch(description, chosen?.description)
+    const example = /legate run .*"([^"]+)"\s*$/m.exec(chosen?.usage ?? '')?.[1]
+    task.placeholder = example ? `Such as: ${example}` : placeholder
+    worktree.hidden = Boolean(chosen?.worktree)
+    patch(description, chosen?.description, chosen?.worktree && ' In a git repository it works in a worktree of its own.')
   }
   /** @param {Flow[]} flows */
   function offer(flows) {
@@ -121,15 +129,19 @@ function flowFields(task) {
 }
 
 /**
- * Reads a flow's arguments. A key that is given twice is a list.
+ * Reads a flow's arguments. A key that is given twice is a list, and a line without a key goes on with the value above.
  * @param {string} text
  */
 function readArguments(text) {
-  const pairs = text.split('\n').filter((line) => line.trim()).map((line) => {
-    const at = line.indexOf('=')
-    if (at < 0 || !line.slice(0, at).trim()) throw new Error(`Write the argument “${line}” as KEY=VALUE.`)
-    return { key: line.slice(0, at).trim(), value: line.slice(at + 1).trim() }
-  })
+  /** @type {{key: string, value: string}[]} */
+  const pairs = []
+  for (const line of text.split('\n').map((line) => line.trim()).filter(Boolean)) {
+    const [, key, value] = /^([\w.-]+)\s*=\s*(.*)$/.exec(line) ?? []
+    const last = pairs.at(-1)
+    if (key) pairs.push({ key, value })
+    else if (last) last.value = `${last.value}\n${line}`.trim()
+    else throw new Error(`Write the argument “${line}” as KEY=VALUE.`)
+  }
   return Object.fromEntries([...Map.groupBy(pairs, ({ key }) => key)].map(([key, given]) => [key, given.length > 1 ? given.map(({ value }) => value) : given[0].value]))
 }
 

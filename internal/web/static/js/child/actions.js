@@ -6,7 +6,7 @@ import { addOptions, checkbox, field, input, select, timeoutField } from '../lib
 import { label } from '../lib/format.js'
 import { dialog, settingsOf } from '../lib/forms.js'
 import { refresh } from '../lib/live.js'
-import { button, toastError } from '../lib/widgets.js'
+import { button, href, toastError } from '../lib/widgets.js'
 import { usableAgents } from '../task.js'
 
 /** @import { Content } from '../lib/dom.js' */
@@ -79,6 +79,33 @@ function openCheckDialog(turn) {
     checkbox('no_check', 'Go on without a check'))
 }
 
+/** @param {Result} turn */
+function repairRequest({ check }) {
+  return `The check \`${check?.command}\` fails. Find the cause and fix it. Its output ends:\n\n${check?.output}`
+}
+
+/**
+ * Starts a child where a flow's work is, since a flow takes no message itself.
+ * @param {Result} flow
+ */
+function openRepairDialog(flow) {
+  const place = flow.worktree || flow.work === 'unapplied' ? { in: flow.work_of ?? flow.id } : { cwd: flow.cwd }
+  dialog({
+    title: 'Fix the flow’s work',
+    verb: 'Start',
+    draft: `repair ${flow.id}`,
+    fields: [
+      field('Task', h('textarea', { name: 'task', rows: 6, required: true }, repairRequest(flow))),
+      field('Check', h('textarea', { name: 'check', rows: 2, class: 'command', spellcheck: 'false' }, flow.check?.command), 'For this child. The flow keeps its own.'),
+    ],
+    async action({ values, key }) {
+      /** @type {Result} */
+      const child = await call('POST', '/children', { ...settingsOf(values), ...place, permission: flow.permission, key })
+      location.hash = href('children', child.id)
+    },
+  })
+}
+
 /**
  * Says what a person can do here about a turn that did not end well.
  * @param {Result} turn
@@ -89,10 +116,12 @@ export function nextSteps(turn) {
   const offer = (/** @type {string} */ advice, /** @type {Content[]} */ ...actions) =>
     h('div', { class: 'ending', 'data-key': turn.turn }, h('p', { class: 'muted' }, advice), h('div', { class: 'actions' }, ...actions))
   const [resume, move] = [canResume(turn) && resumeButton(turn, 'primary'), button('Move to another agent…', () => openMoveDialog(turn))]
+  if (turn.flow && turn.error?.code === 'CHECK_FAILED' && turn.check) {
+    return offer('The work is kept. Have a child fix it, or edit it yourself. Resume then runs the check again.', button('Have a child fix it…', () => openRepairDialog(turn), 'primary'), resumeButton(turn))
+  }
   if (turn.flow) return offer('Resume runs the script again, and keeps the steps that finished.', resume)
   if (turn.error?.code === 'CHECK_FAILED' && turn.check) {
-    const request = `The check \`${turn.check.command}\` still fails. Find the cause and fix it. Its output ends:\n\n${turn.check.output}`
-    return offer('The work is kept. Tell it below what to fix, or:', button('Change the check…', () => openCheckDialog(turn)), move, sendButton('Try again', turn, request, 'primary'))
+    return offer('The work is kept. Tell it below what to fix, or:', button('Change the check…', () => openCheckDialog(turn)), move, sendButton('Try again', turn, repairRequest(turn), 'primary'))
   }
   if (turn.error?.code === 'TIMEOUT') return offer('Resume gives it as long again.', button('Give it more time…', () => sendWith(turn, 'Give it more time', timeoutField())), resume)
   if (turn.error?.code === 'RATE_LIMITED') return offer('Resume once the limit lifts, or move to another agent now.', move, resume)

@@ -97,10 +97,11 @@ export function changesPanel(id, signal, acted) {
    * @param {Result[]} descendants
    */
   function show(child, turns, descendants) {
-    const holder = descendants.find((other) => other.id === child.work_of) ?? child
+    const returned = descendants.find((other) => other.id === child.work_of)
+    const holder = returned ?? { ...child, in: host(child) }
     const checkouts = child.flow ? descendants.filter((other) => other.worktree).length : 0
     subject = { child, holder, checkouts }
-    const writing = holder === child ? turns.filter((turn) => turn.changed_files?.length) : []
+    const writing = returned ? [] : turns.filter((turn) => turn.changed_files?.length)
     writingTurns = writing.length
     patch(scope, h('option', { value: '' }, holder.worktree ? 'Not in your files' : 'All turns'),
       writing.map(({ turn }) => h('option', { value: turn, 'data-key': turn }, `Turn ${turn}`)))
@@ -123,13 +124,22 @@ export function changesPanel(id, signal, acted) {
 }
 
 /**
+ * Returns the child in whose checkout this one works. One that has none of its own, and is outside its project, shares its parent's.
+ * @param {Result} child
+ */
+function host(child) {
+  const elsewhere = !child.worktree && child.work !== 'discarded' && !child.cwd.startsWith(child.project ?? '')
+  return child.in ?? (elsewhere ? child.parent : undefined)
+}
+
+/**
  * Says where the work is now.
  * @param {Result} holder
  * @param {Changes} changes
  */
-function place({ work, in: host }, { diff }) {
-  if (work === 'applied') return diff ? 'on a branch, not in your files' : 'applied'
-  if (work === 'in_place') return host ? '' : 'made in your files'
+function place({ work, in: host }, { diff, branch }) {
+  if (work === 'applied') return diff ? `on ${branch ? `the branch ${branch}` : 'a branch'}, not in your files` : 'applied'
+  if (work === 'in_place') return dotted(host ? 'made in another’s checkout' : 'made in your files', branch && `put on the branch ${branch}`)
   return work === 'undone' ? 'taken back' : diff && 'not applied'
 }
 
@@ -142,8 +152,8 @@ function place({ work, in: host }, { diff }) {
 function origin(child, holder, checkouts) {
   const link = (/** @type {string} */ id) => h('a', { href: href('children', id) }, id)
   const note = (/** @type {Content[]} */ ...content) => h('p', { class: 'muted' }, ...content)
-  if (holder.in) return note('These are part of the checkout of ', link(holder.in), ', and are applied there.')
+  if (holder.in) return note('These are part of the checkout of ', link(holder.in), '. Apply or commit them from its page.')
   if (holder.work === 'discarded') return undefined
-  if (holder !== child) return note('The flow returned the work of ', link(holder.id), ` (${holder.agent}).`)
+  if (holder.id !== child.id) return note('The flow returned the work of ', link(holder.id), ` (${holder.agent}).`)
   return checkouts > 0 && !holder.worktree && note(`Its children have ${plural(checkouts, 'checkout')}. Open a child to review its work.`)
 }

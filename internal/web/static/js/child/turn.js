@@ -3,6 +3,7 @@
 import { childPath, plainText } from '../lib/api.js'
 import { h, patch } from '../lib/dom.js'
 import { basename, breakdown, capital, dotted, elapsed, moment, plural, settled, short, tokens } from '../lib/format.js'
+import { live } from '../lib/live.js'
 import { markdown } from '../lib/markdown.js'
 import { button, fileList, noteList, stateIcon, toastError, withCode } from '../lib/widgets.js'
 import { activityLog } from './activity.js'
@@ -38,6 +39,7 @@ export function turnPanel() {
     patch(message, withFilesFolded(turn.message))
     patch(outcome, final && answer(turn), remarks(turn))
     patch(summary, stateIcon(turn.state), h('span', { class: 'clip', title: breakdown(turn.usage) }, dotted(
+      !final && live.connection !== 'live' && 'Last heard',
       turn.state === 'running' && turn.step ? turn.step : capital(turn.state),
       elapsed(turn),
       tokens(turn.usage) > 0 && `${short(tokens(turn.usage))} tokens`,

@@ -12,7 +12,14 @@ const anotherDay = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', tim
 
 export const short = compact.format
 export const exact = whole.format
-export const cost = dollars.format
+
+/** While the page is offline, the clocks of running turns stand at the time when it last heard. */
+export const clock = { stoppedAt: 0 }
+
+/** @param {number} usd */
+export function cost(usd) {
+  return usd > 0 && usd < 0.005 ? '<$0.01' : dollars.format(usd)
+}
 
 /** @param {string} time */
 export function moment(time) {
@@ -86,7 +93,7 @@ export function settled(turn) {
  */
 export function span(turn) {
   if (!turn.started_at) return undefined
-  return { from: Date.parse(turn.started_at), to: turn.ended_at ? Date.parse(turn.ended_at) : Date.now() }
+  return { from: Date.parse(turn.started_at), to: turn.ended_at ? Date.parse(turn.ended_at) : clock.stoppedAt || Date.now() }
 }
 
 /** @param {Result} turn */

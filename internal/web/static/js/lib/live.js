@@ -1,7 +1,7 @@
 // Keeps the list of children current, across dropped connections.
 
 import { Refusal, stream } from './api.js'
-import { settled } from './format.js'
+import { clock, settled } from './format.js'
 
 /** @import { Result, Status } from './types.js' */
 
@@ -80,12 +80,14 @@ async function follow(signal) {
     const now = JSON.stringify(status.children.map((child) => [child.id, child.turn, child.state, child.work].join()).sort())
     if (now !== standing) milestone++
     standing = now
+    clock.stoppedAt = 0
     Object.assign(live, { status, connection: 'live' })
     announce()
   }).catch((error) => error)
   if (signal.aborted) return
   const status = failure instanceof Refusal ? failure.status : 0
   live.connection = status === 401 ? 'locked' : status === 0 || status === 503 ? 'lost' : 'refused'
+  clock.stoppedAt ||= Date.now()
   live.refusal = failure?.message
   announce()
 }

@@ -59,7 +59,7 @@
  * @typedef {{path: string, state: State, running: number, runs: number, last_active?: string, usage: Usage}} Project
  * @typedef {{project: string, agent: string, role: string, runs: number, usage: Usage}} UsageRow
  * @typedef {{children: Result[], projects: Project[], usage?: UsageRow[], cursor?: string}} Status
- * @typedef {{name: string, description: string, usage?: string, needs_task?: boolean}} Flow
+ * @typedef {{name: string, description: string, usage?: string, needs_task?: boolean, worktree?: boolean}} Flow
  */
 
 /**

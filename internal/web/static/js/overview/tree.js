@@ -109,5 +109,5 @@ function doing(child) {
   if (child.state === 'asking') return child.question
   if (child.state === 'failed') return dotted(child.ended_at && moment(child.ended_at), child.error?.message)
   if (child.state === 'running' && child.step) return child.step
-  return dotted(capital(child.state), (child.work === 'unapplied' || child.work === 'discarded') && child.work, child.turn > 1 && plural(child.turn, 'turn'), child.ended_at && moment(child.ended_at))
+  return dotted(capital(child.state), child.work !== 'in_place' && child.work, child.turn > 1 && plural(child.turn, 'turn'), child.ended_at && moment(child.ended_at))
 }
