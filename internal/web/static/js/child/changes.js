@@ -85,7 +85,8 @@ export function changesPanel(id, signal, acted) {
     scope.hidden = !hasDiff() || writingTurns === 0 || (writingTurns === 1 && !scope.value && files.hasChildNodes())
     patch(facts, dotted(seen && (files.hasChildNodes() ? plural(files.childElementCount, 'file') : 'no files'), seen && !seen.turn && place(holder, seen.changes)),
       child.check && hasDiff() && h('span', { class: `tag ${child.check.passed ? 'done' : 'failed'}` }, child.check.passed ? 'check passed' : 'check failed'))
-    patch(notes, origin(child, holder, checkouts), noteList(seen?.changes.notices?.map((notice) => notice.message) ?? []))
+    const unsaid = seen?.changes.notices?.map((notice) => notice.message).filter((note) => !outcome.textContent.includes(note))
+    patch(notes, origin(child, holder, checkouts), noteList(unsaid ?? []))
     // A button that is kept would act on the diff that it was made for.
     const key = [seen?.turn, seen?.changes.version, child.turn, holder.work, checkouts].join()
     patch(buttons, h('div', { class: 'actions', 'data-key': key }, landingButtons({ ...subject, seen, act, complain })))
@@ -140,7 +141,7 @@ function host(child) {
 function place({ work, in: host }, { diff, branch }) {
   if (work === 'applied') return diff ? `on ${branch ? `the branch ${branch}` : 'a branch'}, not in your files` : 'applied'
   if (work === 'in_place') return dotted(host ? 'made in another’s checkout' : 'made in your files', branch && `put on the branch ${branch}`)
-  return work === 'undone' ? 'taken back' : diff && 'not applied'
+  return work === 'undone' ? 'taken back' : dotted(diff && 'not applied', branch && `last put on the branch ${branch}`)
 }
 
 /**

@@ -25,11 +25,13 @@ export function landingButtons(panel) {
   const { child, holder, checkouts, seen } = panel
   const [own, changed] = [Boolean(holder.worktree), Boolean(seen?.changes.diff)]
   if (seen?.turn) return [!own && holder.work === 'in_place' && button(`Undo turn ${seen.turn}`, () => undo(panel))]
-  const canCommit = seen && (changed || holder.work === 'applied') && !holder.in
+  // Work that no diff holds, such as an ignored file, stays unapplied after an apply.
+  const inFiles = seen && !changed && (holder.work === 'applied' || holder.work === 'unapplied')
+  const canCommit = (changed || inFiles) && !holder.in
   return [
     (own || checkouts > 0) && button('Discard', () => discard(panel), 'danger'),
     own && seen && button('Sync', () => sync(panel)),
-    seen && (holder.work === 'in_place' || (holder.work === 'applied' && !changed)) && button('Undo', () => undo(panel)),
+    (inFiles || (seen && holder.work === 'in_place')) && button('Undo', () => undo(panel)),
     holder.work === 'undone' && button('Redo', () => redo(panel)),
     canCommit && button('Commit…', () => commit(panel, false)),
     canCommit && button('Branch…', () => commit(panel, true)),
