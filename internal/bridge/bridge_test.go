@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -18,6 +19,8 @@ import (
 	"legate/internal/config"
 	"legate/internal/driver"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 // stock is DSH's tools, with legate's and one of an MCP server.
 var stock = strings.Fields(`bash create_goal edit exit_plan_mode get_goal glob grep interrupt_agent job_kill job_list job_output

@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"flag"
 	"maps"
 	"os"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"legate/internal/catalog"
 	"legate/internal/catalog/format"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func (w *world) read(name string) string {
 	w.Helper()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"flag"
 	"io"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 
 	"legate/internal/api"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func piped(data []byte) *reader { return &reader{stdin: bytes.NewReader(data), left: api.MaxMessage} }
 

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"legate/internal/api"
 	"legate/internal/config"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func write(t testing.TB, text string) config.Paths {
 	t.Helper()

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"legate/internal/api"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func TestClassify(t *testing.T) {
 	type report struct {

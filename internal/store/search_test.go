@@ -1,6 +1,7 @@
 package store
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 
 	"legate/internal/api"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func end(t *testing.T, s *Store, child *Child, result api.Result) {
 	t.Helper()

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"flag"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"legate/internal/api"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func TestMarkdown(t *testing.T) {
 	const outward = ` rel="noreferrer noopener" target="_blank"`

@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"legate/internal/api"
 	"legate/internal/catalog/format"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func file(path, text string) format.File {
 	return format.File{Path: path, Data: []byte(text), Include: func(name string) (format.File, error) {

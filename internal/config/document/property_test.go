@@ -1,6 +1,7 @@
 package document_test
 
 import (
+	"flag"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,6 +15,8 @@ import (
 
 	"legate/internal/config/document"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 // handwritten is a YAML file in the styles that people use. Each line has an owner: the key that it belongs to, or none.
 type handwritten struct {

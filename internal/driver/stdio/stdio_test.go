@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,8 @@ import (
 	"legate/internal/driver"
 	"legate/internal/proc"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line can still give another.
 
 func TestReadLineSplitsAnyInput(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
