@@ -86,7 +86,7 @@ func TestAUsualCheckRunsOnlyAfterATopLevelChange(t *testing.T) {
 	r.wantFailed(r.resume(cut.ID), api.CheckFailed) // the change was never checked
 }
 
-func TestAWorkerWithoutASandboxRunsNoCheckAboveItsCeiling(t *testing.T) {
+func TestAWorkerWithoutASandboxRunsNoCommandAboveItsCeiling(t *testing.T) {
 	r := newRig(t)
 	remote, rule := api.Caller{Dir: r.dir, Ceiling: api.Workspace}, store.CheckRule{Command: "true"}
 	request := api.RunRequest{Task: "x", Agent: "cc", Env: r.env}
@@ -94,7 +94,11 @@ func TestAWorkerWithoutASandboxRunsNoCheckAboveItsCeiling(t *testing.T) {
 	_, err := r.RunGuest(t.Context(), remote, request, guest)
 	r.wantRefusal(err, api.PermissionDenied, "ceiling")
 
-	guest.Check = store.CheckRule{}
+	guest.Check, guest.Setup = store.CheckRule{}, "true"
+	_, err = r.RunGuest(t.Context(), remote, request, guest)
+	r.wantRefusal(err, api.PermissionDenied, "worktree_setup")
+
+	guest.Setup = ""
 	child, err := r.RunGuest(t.Context(), remote, request, guest)
 	must(t, err)
 	_, err = r.SendGuest(t.Context(), remote, child.ID, api.SendRequest{Message: "x", Env: r.env}, rule, false)

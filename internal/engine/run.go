@@ -88,7 +88,7 @@ func (e *Engine) draft(ctx context.Context, who *caller, request api.RunRequest,
 func (e *Engine) checkRunnable(ctx context.Context, d *grant.Draft, m Message) error {
 	checked, err := e.runnerFor(&d.Grant).Check(ctx, e.newJob(&d.Child, m, 1))
 	d.Binding().EnforcedBy, d.Notices = checked.EnforcedBy, append(d.Notices, checked.Notices...)
-	if err == nil && d.Request.Check != "" {
+	if err == nil && (d.Request.Check != "" || d.Request.Guest != nil && d.Setup != "") {
 		err = d.Request.Caller.MayRunUnder(checked.EnforcedBy)
 	}
 	if err == nil && d.Strict {

@@ -32,7 +32,7 @@ func (who *Caller) CheckRule(command string, off bool, cfg *config.Config) (*sto
 // MayRunUnder refuses a limited caller's command for a child that no OS sandbox holds.
 func (who *Caller) MayRunUnder(enforcer api.Enforcer) error {
 	if enforcer == api.ByAgent && who.Authority.Ceiling != api.Full {
-		return api.Errorf(api.PermissionDenied, "no OS sandbox holds this child, so a check would run above your ceiling of %s: leave the check out", who.Authority.Ceiling)
+		return api.Errorf(api.PermissionDenied, "no OS sandbox holds this child, so a check or a worktree_setup would run above the ceiling of %s: leave it out", who.Authority.Ceiling)
 	}
 	return nil
 }
