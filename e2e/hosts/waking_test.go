@@ -122,9 +122,16 @@ default_tools_approval_mode = "approve"
 		t.Errorf("Codex was told %q of %+v", message.Load(), child)
 	}
 
-	win.await("for shortcuts")
-	win.tmux("send-keys", "BTab")
-	win.await("Plan mode")
+	// Codex drops the key until it has finished the turn. Pressed again too soon, it would undo itself.
+	var pressed time.Time
+	w.Eventually("plan mode", func() bool {
+		planning := strings.Contains(win.tmux("capture-pane", "-p"), "Plan mode")
+		if !planning && time.Since(pressed) > 15*time.Second {
+			win.tmux("send-keys", "BTab")
+			pressed = time.Now()
+		}
+		return planning
+	})
 	win.say("plan-prompt")
 	win.await("planned")
 	var status api.Status
