@@ -110,7 +110,7 @@ func (s *session) reportServers(servers stdio.Message) {
 	})
 }
 
-// codeBuddyCutOff ends CodeBuddy's answer when it stops asking a model that keeps reaching its output limit.
+// codeBuddyCutOff is what CodeBuddy says when it stops asking a model that keeps reaching its output limit.
 const codeBuddyCutOff = "Response was repeatedly truncated due to length limit. The operation is too large for a single response. " +
 	"Please try breaking the task into smaller steps manually."
 
@@ -155,6 +155,10 @@ func (s *session) assistant(turn *stdio.Turn, line stdio.Message, own bool) {
 		if s.current.unknownTools++; s.current.unknownTools >= 3 {
 			turn.FailSoon(api.Errorf(api.AgentError, "%s gave up on its model's calls: %s", s.agent.Name, api.Line(text, 200)))
 		}
+		return
+	}
+	if own && s.agent.codeBuddy && stdio.Texts(content, "text") == codeBuddyCutOff {
+		s.current.cutOff = true
 		return
 	}
 	if !own || s.agent.codeBuddy {
@@ -224,8 +228,6 @@ func (s *session) result(turn *stdio.Turn, line stdio.Message) {
 	case reason == "refusal":
 		turn.End(api.Refused)
 	case reason == "max_tokens" || s.current.cutOff || s.current.problem == outputLimit || line.Get("subtype").Str == "error_max_turns":
-		turn.End(api.MaxTokens)
-	case s.agent.codeBuddy && strings.HasSuffix(text, codeBuddyCutOff):
 		turn.End(api.MaxTokens)
 	case line.Get("subtype").Str == "error_max_structured_output_retries":
 		turn.Fail(driver.Failure(api.OutputInvalid, text))
