@@ -170,7 +170,7 @@ func TestEditsOnDiskAreNotLost(t *testing.T) {
 	w.mentions(w.save(model).Error(), `its model has changed to "b"`)
 	w.equal(w.read("legate/roles/debug.md"), "---\nmodel: b\n---\nTyped.\n")
 
-	const broken = "---\npermission: read-onyl\n---\nMine.\n"
+	const broken = "---\npermission: read-mostly\n---\nMine.\n"
 	w.write("legate/roles/debug.md", broken)
 	for _, edit := range []catalog.RoleEdit{model, w.edit("debug", nil), w.edit("", format.Fields{"name": "Debug", "persona": "P"})} {
 		w.mentions(w.save(edit).Error(), "debug.md:2")
