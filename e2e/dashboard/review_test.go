@@ -106,8 +106,9 @@ func TestApplyBringsOnlyTheDiffThatWasSeen(t *testing.T) {
 	p.see(".changes header", "not applied")
 	hasText(t, w, "README.md", "# A project\n")
 
-	// The page follows what a terminal does.
+	// The user applies it in a terminal, and comes back to the window.
 	w.Must("legate", "apply", child.ID)
+	eval[bool](p, "dispatchEvent(new Event('focus'))")
 	p.gone(".file")
 	p.click(".changes button", "Discard")
 	p.see("dialog", "not continued")
