@@ -14,9 +14,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 	"legate/internal/worktree/snapshot"
 )
 

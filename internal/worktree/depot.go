@@ -10,7 +10,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
-	"legate/internal/worktree/record"
+	"legate/internal/files/record"
 )
 
 // Options say where a Depot lives.

@@ -13,9 +13,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 )
 
 // stages are the versions that an index has of one path: the first, or in a conflict the other three.

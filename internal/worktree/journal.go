@@ -13,9 +13,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/worktree/disk"
-	"legate/internal/worktree/record"
 )
 
 // journal describes a write before it begins. Whoever finds one runs it again,

@@ -7,8 +7,8 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
-	"legate/internal/worktree/record"
 )
 
 // Locate returns the root of the user's repository. If that has moved, it looks

@@ -11,8 +11,8 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
-	"legate/internal/worktree/record"
 )
 
 // legacyTree is how the first release stored a checkout. Its base was in a

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 )
 
 // window is the part of a turn during which another child worked in the same

@@ -12,9 +12,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 )
 
 // Shelf returns the folder, which may not exist yet, that holds the stores of

@@ -7,7 +7,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
-	"legate/internal/worktree/record"
+	"legate/internal/files/record"
 )
 
 // state is a child's stored record. A write replaces it in one step.

@@ -10,10 +10,10 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/git/objects"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 	"legate/internal/worktree/snapshot"
 )
 

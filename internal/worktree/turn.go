@@ -10,9 +10,9 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 	"legate/internal/worktree/snapshot"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/git/objects"
 	"legate/internal/proc"
-	"legate/internal/worktree/record"
 )
 
 // Access is how one call runs git.

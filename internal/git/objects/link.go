@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
-	"legate/internal/worktree/record"
 )
 
 // linker hard-links a repository's objects into a store, where no gc, rebase

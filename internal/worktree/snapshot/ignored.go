@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
 	"legate/internal/worktree/disk"
-	"legate/internal/worktree/record"
 )
 
 // IgnoredSet is what git ignores in a folder. Nothing is known of the files in an ignored folder.

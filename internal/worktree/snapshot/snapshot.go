@@ -17,11 +17,11 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/git/objects"
 	"legate/internal/sets"
 	"legate/internal/worktree/disk"
-	"legate/internal/worktree/record"
 )
 
 // Folder takes snapshots of the files that git does not ignore. They depend on
