@@ -145,7 +145,7 @@ func TestAServerThatDoesNotStartIsReported(t *testing.T) {
 	c := newChild(t, builtin.Chat, scripted.Say("Unused."))
 	c.spec.MCPServers = []driver.MCPServer{{Name: "t", Command: []string{"/bin/sh", "-c", "echo no licence >&2"}}}
 	c.say("Go")
-	contains(t, c.seen(api.EventNotice)[0].Notice.Message, `"t"`, "no licence")
+	contains(t, c.seen(api.EventNotice)[0].Notice.Message, "server t did not start", "no licence")
 }
 
 func TestADeniedWriteDoesNotHappen(t *testing.T) {
