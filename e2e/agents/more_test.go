@@ -25,6 +25,15 @@ func rota() []string {
 	return []string{harness.MoreAgents[crc32.ChecksumIEEE(commit)%uint32(len(harness.MoreAgents))]}
 }
 
+// conversationFiles says where each agent keeps the conversation ID, in the user's home.
+var conversationFiles = map[string]string{
+	"copilot": ".copilot/session-state/ID/events.jsonl",
+	"qwen":    ".qwen/projects/*/chats/ID.jsonl",
+	"pi":      ".pi/agent/sessions/*/*_ID.jsonl",
+	"cline":   ".cline/data/sessions/ID/ID.messages.json",
+	"kilo":    ".local/share/kilo/kilo.db",
+}
+
 // One child does it all, because these agents take seconds to start.
 func TestMoreAgentsWorkAndResume(t *testing.T) {
 	forEach(t, rota(), func(t *testing.T, agent string) {
@@ -37,8 +46,9 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 		w.Config(fmt.Sprintf("mcp_servers: {sonar: {command: [%q, %q], env: {REGION: 'north$ward'}}}", self, serverFlag))
 		w.WriteFile(filepath.Join(w.Paths.Config, "roles", "clerk.md"), "---\ndescription: Files\npermission: workspace\ntools: [read, write, edit, bash, mcp__sonar__ping]\n---\nYou are the clerk.")
 		outside := filepath.Join(w.Home, "outside.txt")
+		another := w.WriteFile(filepath.Join(w.Home, strings.NewReplacer("ID", "another-1", "*", "other").Replace(conversationFiles[agent])), "whole")
 		w.Model.Use(scripted.Turns{
-			"File the walrus": {scripted.Shell("echo x >inside.txt; echo x >" + outside), scripted.Say("Filed.")},
+			"File the walrus": {scripted.Shell("echo x >inside.txt; echo x >" + another + "; echo x >" + outside), scripted.Say("Filed.")},
 			"Ping it":         {scripted.MCP("sonar", "ping", struct{}{}), scripted.Echo},
 			"Purge it":        {scripted.MCP("sonar", "purge", struct{}{}), scripted.Echo},
 			"once more":       {scripted.Say("Again.")},
@@ -56,6 +66,9 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 		if first.Text != "Filed." || !w.Exists("inside.txt") || w.Exists(outside) || !w.Model.Last("File the walrus").Contains("You are the clerk.") {
 			t.Errorf("got %q after %q", first.Text, w.Model.Last("File the walrus").Results())
 		}
+		if text := w.ReadFile(another); text != "whole" {
+			t.Errorf("another conversation now holds %q", text)
+		}
 		hasUsage(first, 2)
 		pinged := w.Done("send", first.ID, "Ping it")
 		if hasUsage(pinged, 2); !strings.Contains(pinged.Text, "ping in north$ward") {
@@ -70,6 +83,18 @@ func TestMoreAgentsWorkAndResume(t *testing.T) {
 		resumed := w.Done("send", first.ID, "Say it once more")
 		if hasUsage(resumed, 1); resumed.Text != "Again." || !w.Model.Last("once more").Said(scripted.Assistant, "Filed.") {
 			t.Errorf("after a kill, got %+v", resumed)
+		}
+		command := w.Result("status", first.ID).ResumeCommand
+		if agent == "kilo" {
+			if !strings.HasPrefix(command, "KILO_DB=") {
+				t.Errorf("%s does not name the child's database", command)
+			}
+		} else {
+			id := command[strings.LastIndex(command, " ")+1:]
+			found, _ := filepath.Glob(filepath.Join(w.Home, strings.ReplaceAll(conversationFiles[agent], "ID", id)))
+			if len(found) != 1 || !strings.Contains(w.ReadFile(found[0]), "once more") {
+				t.Errorf("%s would not find the last turn in %q", command, found)
+			}
 		}
 		// These two ask the model to go on, and do not say when they give up.
 		if agent != "copilot" && agent != "qwen" {

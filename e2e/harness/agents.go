@@ -97,7 +97,8 @@ func (w *World) AddAgent(name string) {
   "updatedAt": "2026-01-01T00:00:00.000Z", "settings": {"provider": "openai-compatible", "baseUrl": %q, "apiKey": %q, "model": "deepseek-flash"}}}}`, url, key)
 	case "kilo":
 		maps.Copy(w.env, map[string]string{"KILO_DISABLE_MODELS_FETCH": "1", "KILO_MODELS_PATH": w.env["OPENCODE_MODELS_PATH"]})
-		write(".config/kilo/.bash-permission-migrated", "") // Its first run leaves this, after a change to its config.
+		write(".config/kilo/.bash-permission-migrated", "") // Its first run leaves these two, after a change to its config.
+		write(".local/share/kilo/telemetry-id", "dummy")
 		write(".config/kilo/kilo.json", "%s", w.ReadFile(filepath.Join(w.Home, ".config", "opencode", "opencode.json")))
 	default:
 		w.t.Fatalf("%s is not among %q", name, MoreAgents)

@@ -137,6 +137,23 @@ func TestPathRulesSealOtherConversations(t *testing.T) {
 	}
 }
 
+func TestPathRulesLeaveRoomForTheChildsConversation(t *testing.T) {
+	for agent, c := range map[string]struct{ open, other string }{
+		"copilot": {".copilot/session-state/resumed-1/inuse.1.lock .copilot/session-state/.session-operation-locks/a.lock", ".copilot/session-state/another-1"},
+		"qwen":    {".qwen/oauth_creds.json", ".qwen/projects/-src-app/chats/another-1.jsonl"},
+		"pi":      {".pi/agent/auth.json", ".pi/agent/sessions/--src-app--/1_another-1.jsonl"},
+		"cline":   {".cline/data/settings/providers.json .cline/data/sessions/resumed-1/resumed-1.json", ".cline/data/sessions/another-1"},
+	} {
+		r := newRig(t, agent, api.BySeatbelt)
+		for _, name := range strings.Fields(c.open + " " + c.other) {
+			r.write(name, "")
+		}
+		if sealed := r.Rules("resumed-1").Sealed; !slices.Equal(sealed, []string{r.path(c.other)}) {
+			t.Errorf("%s: sealed are %q, want %s", agent, sealed, c.other)
+		}
+	}
+}
+
 func TestAccessFollowsTheUsersSettings(t *testing.T) {
 	for name, c := range map[string]struct{ agent, file, text, env, has, lacks string }{
 		"a provider": {

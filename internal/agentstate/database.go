@@ -102,7 +102,7 @@ type object struct{ kind, name, create, owner string }
 func schemaOf(tx *sql.Tx) ([]object, error) {
 	rows, err := tx.Query(`SELECT type, name, sql, coalesce((
 			SELECT c.name FROM pragma_table_info(o.name, 'source') c
-			WHERE c.name IN ('session_id', 'aggregate_id') OR o.name = 'session' AND c.name = 'id'), '?1')
+			WHERE c.name IN ('session_id', 'aggregate_id', 'root_session_id', 'board_root_session_id') OR o.name = 'session' AND c.name = 'id'), '?1')
 		FROM source.sqlite_schema o
 		WHERE type IN ('table', 'index') AND sql IS NOT NULL AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
 		ORDER BY type DESC`)

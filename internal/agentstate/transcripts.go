@@ -199,6 +199,8 @@ func projectFolder(layout product.Layout, folder, dir string) string {
 		return "projects/" + regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllString(dir, "-")
 	case product.ByNames:
 		return "projects/" + strings.ReplaceAll(strings.TrimPrefix(dir, "/"), "/", "-")
+	case product.ByFencedNames:
+		return "sessions/--" + strings.NewReplacer("/", "-", ":", "-").Replace(strings.TrimPrefix(dir, "/")) + "--"
 	case product.ByDate:
 		return time.Now().Format("sessions/2006/01/02")
 	case product.ByMarker:
@@ -218,14 +220,23 @@ const maxSealed = 1000
 // otherConversations lists the files and folders that hold the conversations
 // there are now, apart from the given one, for a mechanism that cannot swap folders.
 func (s State) otherConversations(layout product.Layout, folder, conversation string) []string {
+	if len(layout.Transcripts) == 0 {
+		return nil
+	}
 	user := os.DirFS(folder)
 	own, project := transcripts(user, layout, conversation), projectFolder(layout, folder, s.Dir)
 	if layout.Filing == product.ByMarker && project != "" {
-		own, project = append(own, project+"/logs", project+"/"+marker), project+"/chats"
+		own = append(own, project+"/logs", project+"/"+marker)
+	}
+	if project != "" {
+		project = path.Join(project, layout.Chats)
 	}
 	top, _, _ := strings.Cut(layout.Transcripts[0], "/")
 	var others []string
 	_ = fs.WalkDir(user, top, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == conversation || strings.HasSuffix(name, "-locks")) {
+			return fs.SkipDir // the agent makes locks in these
+		}
 		needed := slices.ContainsFunc(append(own, project), func(kept string) bool { return files.Inside(kept, name) })
 		if err != nil || name == top || needed {
 			return nil

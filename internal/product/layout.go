@@ -25,13 +25,16 @@ type Layout struct {
 	Writable []Path
 	// Seeds has the text of each file that the agent must find, or else write.
 	Seeds map[Path]string
-	// Scratch holds downloaded programs. A child's changes there are thrown away.
+	// Scratch holds downloaded programs and what the agent can make again. A child's changes there are thrown away.
 	Scratch []Path
 
 	// Transcripts has the patterns of one conversation's files. In them, {id} is
 	// its id and {id8} the first eight characters.
 	Transcripts []string
-	Filing      Filing
+	// Filing is zero if each conversation has a folder of its own. Chats is the
+	// folder for new transcripts in a project's, if they do not lie directly in that.
+	Filing Filing
+	Chats  string
 	// Memory has the patterns of what the agent remembers, relative to a project's folder.
 	Memory []string
 	// Source is where the first line of a transcript names the conversation that
@@ -53,6 +56,8 @@ const (
 	ByPath Filing = iota + 1
 	// ByNames is the same, but only the separators between names become dashes.
 	ByNames
+	// ByFencedNames is sessions/ and then the name that ByNames gives, between double dashes.
+	ByFencedNames
 	// ByMarker is the folder in tmp/ whose .project_root names the project.
 	ByMarker
 	// ByDate is sessions/YEAR/MONTH/DAY.
@@ -94,7 +99,7 @@ func (p Product) Layout() (Layout, bool) {
 			Folder: p.Home, Login: []string{"oauth_creds.json*", "google_accounts.json*", "gemini-credentials.json*", "projects.json*", "*.lock"},
 			Private:     []string{"tmp", "history"},
 			Guarded:     []string{"trustedFolders.json", "trusted_hooks.json", "hooks/"},
-			Transcripts: []string{"tmp/*/chats/session-*-{id8}.json*"}, Filing: ByMarker, Memory: []string{"memory/*.md"},
+			Transcripts: []string{"tmp/*/chats/session-*-{id8}.json*"}, Filing: ByMarker, Chats: "chats", Memory: []string{"memory/*.md"},
 		}, true
 	case "opencode":
 		return Layout{
@@ -104,6 +109,48 @@ func (p Product) Layout() (Layout, bool) {
 			Seeds:            map[Path]string{p.Home + "/.gitignore": "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n"},
 			DatabaseVariable: "OPENCODE_DB", Database: "opencode.db",
 			LoginTables: []string{"account", "account_state", "control_account", "credential"},
+		}, true
+	case "kilo":
+		return Layout{
+			Folder: xdgData + "/kilo", Login: []string{"auth.json", "mcp-auth.json"}, InPlace: true,
+			Private:  []string{"log", "tool-output", "snapshot", "repos", "storage"},
+			Writable: []Path{xdgState + "/kilo/locks/"},
+			Scratch:  []Path{xdgCache + "/kilo/", xdgState + "/kilo/", xdgState + "/kilo-sandbox-policy/"},
+			Seeds: map[Path]string{
+				p.Home + "/.gitignore": "node_modules\npackage.json\npackage-lock.json\npnpm-lock.yaml\nbun.lock\nyarn.lock\n.gitignore\nagent-manager.json\n",
+			},
+			DatabaseVariable: "KILO_DB", Database: "kilo.db",
+			LoginTables: []string{"account", "account_state", "control_account", "credential"},
+		}, true
+	case "copilot":
+		return Layout{
+			Folder: p.Home, Login: []string{"config.json*", "mcp-oauth-config", "*.lock"},
+			Private: []string{"session-state", "logs"},
+			Managed: []string{"installed-plugins/"},
+			Transcripts: []string{
+				"session-state/{id}/events.jsonl", "session-state/{id}/workspace.yaml", "session-state/{id}/plan.md",
+				"session-state/{id}/checkpoints/*", "session-state/{id}/files/*",
+			},
+		}, true
+	case "qwen":
+		return Layout{
+			Folder: p.Home, Login: []string{"oauth_creds.json*", "mcp-oauth-tokens*", "*.lock"},
+			Private:     []string{"projects", "sessions", "tmp", "debug", "todos", "plans", "file-history", "extension-store"},
+			Guarded:     []string{"rules/"},
+			Transcripts: []string{"projects/*/chats/{id}.jsonl"}, Filing: ByPath, Chats: "chats", Memory: []string{"memory/*.md", "memory/*/*.md"},
+		}, true
+	case "pi":
+		return Layout{
+			Folder: p.Home, Login: []string{"auth.json*", "mcp-auth.json*", "*.lock"},
+			Private: []string{"sessions"}, Scratch: []Path{"~/.pi/pi-acp/"},
+			Watched:     []string{"models.json"},
+			Transcripts: []string{"sessions/*/*_{id}.jsonl"}, Filing: ByFencedNames,
+		}, true
+	case "cline": // Its database is only an index: it finds a conversation by its files too.
+		return Layout{
+			Folder: p.Home + "/data", Login: []string{"settings", "secrets.json*", "*.lock"},
+			Private:     []string{"sessions", "db", "logs", "locks", "cache"},
+			Transcripts: []string{"sessions/{id}/*.json"},
 		}, true
 	}
 	return Layout{}, false
