@@ -136,20 +136,34 @@ func (p *page) gone(selector string) {
 	p.until(selector+" to go", func() bool { return len(p.texts(selector)) == 0 })
 }
 
+// aim finds the middle of an element that can be clicked. Until a click lands
+// on it, window.aimed is set, and a click on anything else is swallowed.
+const aim = `((e) => {
+	if (!e || e.disabled || e.closest('.changes[aria-busy]')) return []
+	e.scrollIntoView({block: 'center'})
+	const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2
+	if (!e.contains(document.elementFromPoint(x, y))) return []
+	window.aimed = e
+	window.guard ??= (event) => {
+		if (window.aimed?.contains(event.target)) window.aimed = undefined
+		else if (window.aimed) event.preventDefault(), event.stopImmediatePropagation()
+	}
+	addEventListener('click', window.guard, true)
+	return [x, y]
+})`
+
 // click presses the mouse on the match that holds the text, once it is enabled and nothing covers it.
+// It tries again if the page moved under the mouse, as it does while it loads.
 func (p *page) click(selector, text string) {
 	p.t.Helper()
-	var point []float64
 	p.until(fmt.Sprintf("%q in %s to be clickable", text, selector), func() bool {
-		point = eval[[]float64](p, `((e) => {
-			if (!e || e.disabled || e.closest('.changes[aria-busy]')) return []
-			e.scrollIntoView({block: 'center'})
-			const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2
-			return e.contains(document.elementFromPoint(x, y)) ? [x, y] : []
-		})(`+visible+`.find((e) => e.innerText.includes(%s)))`, selector, text)
-		return len(point) == 2
+		point := eval[[]float64](p, aim+`(`+visible+`.find((e) => e.innerText.includes(%s)))`, selector, text)
+		if len(point) == 0 {
+			return false
+		}
+		p.do(chromedp.MouseClickXY(point[0], point[1]))
+		return eval[bool](p, `!window.aimed`)
 	})
-	p.do(chromedp.MouseClickXY(point[0], point[1]))
 }
 
 // fill types the text in place of what a field holds. In a list, typing picks.
