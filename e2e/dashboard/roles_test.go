@@ -23,7 +23,7 @@ func contains(t *testing.T, text string, parts ...string) {
 func TestEditRoles(t *testing.T) {
 	w := newWorld(t)
 	const original = "---\r\n# Agreed with the team.\r\ndescription: Audits licences: all\r\ntools:\r\n    - Bash(git diff:*) # only diffs\r\ncolor: blue\r\n---\r\nYou audit.\r\n"
-	const broken = "---\npermission: read-onyl\n---\nMine.\n"
+	const broken = "---\npermission: read-mostly\n---\nMine.\n"
 	roles := filepath.Join(w.Paths.Config, "roles")
 	file, skipped := w.WriteFile(filepath.Join(roles, "auditor.md"), original), w.WriteFile(filepath.Join(roles, "mine.md"), broken)
 	w.WriteFile(filepath.Join(w.Paths.Config, "skills", "spdx", "SKILL.md"), "---\nname: spdx\ndescription: Reads SPDX tags\n---\nLook at line one.\n")
@@ -112,7 +112,7 @@ func TestARoleIsSavedUnderItsOwnNameAndSaysWhatWillNotApply(t *testing.T) {
 	debug := w.WriteFile(filepath.Join(roles, "debug.md"), "---\nname: debug\n---\nMine.\n")
 	p.visit("#/roles/debug")
 	p.holds("[name=persona]", "Mine.")
-	const broken = "---\nname: debug\npermission: read-onyl\n---\nMine.\n"
+	const broken = "---\nname: debug\npermission: read-mostly\n---\nMine.\n"
 	w.WriteFile(debug, broken)
 	p.fill("[name=description]", "Typed")
 	for range 2 {
@@ -121,7 +121,7 @@ func TestARoleIsSavedUnderItsOwnNameAndSaysWhatWillNotApply(t *testing.T) {
 		p.visit("#/agents")
 		p.see("h1", "Agents")
 		p.visit("#/roles/debug")
-		p.see("main", "read-onyl")
+		p.see("main", "read-mostly")
 	}
 	hasText(t, w, debug, broken)
 }

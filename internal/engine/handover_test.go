@@ -13,7 +13,7 @@ import (
 // told returns the first message that a new conversation got. It reads the fake's ledger, since the commands in a brief run again.
 func (r *rig) told(act func(env []string) api.Result) (string, api.Result) {
 	r.Helper()
-	ledger := r.T.TempDir() + "/ledger"
+	ledger := r.TempDir() + "/ledger"
 	result := r.wait(act(append(slices.Clone(r.env), "FAKE_AGENT_LEDGER="+ledger)))
 	data, err := os.ReadFile(ledger)
 	must(r.T, err)

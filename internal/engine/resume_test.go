@@ -23,7 +23,7 @@ func (r *rig) resume(id string) api.Result {
 // failWithQueue fails a first turn while the messages are queued behind it, and returns the last of them.
 func (r *rig) failWithQueue(ending string, messages ...string) (last api.Result) {
 	r.Helper()
-	gate := filepath.Join(r.T.TempDir(), "gate")
+	gate := filepath.Join(r.TempDir(), "gate")
 	first := r.start(r.user, api.RunRequest{Task: "!tool build !await " + gate + " " + ending})
 	for _, message := range messages {
 		last = r.post(first.ID, api.SendRequest{Message: message})

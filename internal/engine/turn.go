@@ -166,12 +166,3 @@ func (t *turn) Retain(token string) (release func()) {
 		e.releaseLocked(c)
 	}
 }
-
-func isClosed(channel <-chan struct{}) bool {
-	select {
-	case <-channel:
-		return true
-	default:
-		return false
-	}
-}
