@@ -28,7 +28,7 @@ export function startTasksIn(path, signal) {
  * @param {Result} [source] The child to fork.
  */
 export function openTaskDialog(source) {
-  if (document.querySelector('dialog')) return
+  if (document.querySelector('dialog[open]')) return
   const [roles, problem] = [h('datalist', { id: 'roles' }), h('p', { class: 'problem' })]
   const complain = (/** @type {unknown} */ error) => patch(problem, explain(error))
   const [agent, worker] = [select('agent', [], '', 'From the role'), select('on', [], '', 'From the role')]
