@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,6 +64,21 @@ func TestACheckThatKeepsFailingFailsTheTurnAndHoldsForLaterOnes(t *testing.T) {
 	r.wantDone(r.wait(r.post(result.ID, api.SendRequest{Message: "x", Check: "true"})))
 	r.wantDone(r.wait(r.post(result.ID, api.SendRequest{Message: "x", NoCheck: true})))
 	equal(t, "the check once it is off", r.send(result.ID, "!write more.txt 1").Check, nil)
+}
+
+func TestAChangeToAnIgnoredFileIsChecked(t *testing.T) {
+	r := newRig(t, "limits: {repairs: 0}")
+	r.env = append(r.env, "PATH="+os.Getenv("PATH"))
+	must(t, exec.Command("git", "init", "--quiet", r.dir).Run())
+	r.write(filepath.Join(r.dir, ".gitignore"), ".env\n")
+	child := r.run(api.RunRequest{Task: "!write .env good", Check: "grep -q good .env"})
+	r.wantDone(child)
+	equal(t, "the runs after no change", r.send(child.ID, "!tool look").Check.Attempts, 0)
+	r.wantFailed(r.send(child.ID, "!write .env bad"), api.CheckFailed)
+
+	r.wantDone(r.send(child.ID, "!write .env good"))
+	r.wantFailed(r.send(child.ID, "!write .env bad !say FAILED: stuck"), api.TaskFailed)
+	r.wantFailed(r.send(child.ID, "!tool look"), api.CheckFailed) // the change was never checked
 }
 
 func TestACheckShowsAsTheStepAndMeetsTheTimeout(t *testing.T) {
