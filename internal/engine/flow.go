@@ -85,7 +85,7 @@ func (t *turn) workOnFlow() Outcome {
 		if _, changed := t.Tree(); rule.IfChanged && !changed && !rule.Owed {
 			return outcome
 		}
-	case work.Check.Command == rule.Command && !work.Check.Owed && work.Check.Passed != "" && work.Check.Passed == e.openWork(work, c, t.Env).TreeID(t.ctx):
+	case work.Check.Command == rule.Command && work.Check.Passed != "" && work.Check.Passed == e.openWork(work, c, t.Env).TreeID(t.ctx):
 		outcome.Check = &api.Check{Command: rule.Command, Passed: true}
 		return outcome
 	default:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +51,15 @@ func newRig(t *testing.T, settings ...string) *rig {
 	r.configure(settings...)
 	r.open()
 	t.Cleanup(func() { must(t, r.Close()) })
+	return r
+}
+
+// newRepositoryRig works in a git repository with this .gitignore, and allows no repairs.
+func newRepositoryRig(t *testing.T, ignored string) *rig {
+	r := newRig(t, "limits: {repairs: 0}")
+	r.env = append(r.env, "PATH="+os.Getenv("PATH"))
+	must(t, exec.Command("git", "init", "--quiet", r.dir).Run())
+	r.write(filepath.Join(r.dir, ".gitignore"), ignored)
 	return r
 }
 

@@ -26,7 +26,7 @@ func (w *Work) BeginTurn(ctx context.Context, number int) error {
 	return w.tree.BeginTurn(ctx, w.access, turn)
 }
 
-// TreeID is the same for two calls exactly when the child's files are. It is empty if that cannot be told.
+// TreeID is the same for two calls only if the child's files are. It is empty if that cannot be told.
 func (w *Work) TreeID(ctx context.Context) string {
 	id, err := w.tree.TreeID(ctx, w.access)
 	if err != nil {

@@ -31,8 +31,7 @@ func (r *run) verify(ctx context.Context, answered answer.Outcome) engine.Outcom
 	if rule.IfChanged && !changed && !rule.Owed && !r.job.CheckOnly {
 		return outcome
 	}
-	// The tree leaves out ignored files, so it vouches only for work that has not changed.
-	report := &api.Check{Command: rule.Command, Passed: !changed && !rule.Owed && tree != "" && tree == rule.Passed}
+	report := &api.Check{Command: rule.Command, Passed: tree != "" && tree == rule.Passed}
 	if r.job.CheckOnly || r.job.Permission == api.ReadOnly {
 		rule.Repairs = 0
 	}

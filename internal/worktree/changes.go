@@ -9,6 +9,7 @@ import (
 
 	"legate/internal/api"
 	"legate/internal/files"
+	"legate/internal/files/record"
 	"legate/internal/git"
 	"legate/internal/sets"
 	"legate/internal/worktree/disk"
@@ -138,23 +139,35 @@ func checkExpected(expected string, changes []git.Change) error {
 	return nil
 }
 
-// TreeID returns the same id twice exactly when all the files that git does not
-// ignore are the same. It is "" where no snapshot can be taken.
+// TreeID returns the same id twice only if all the child's files are the same, ignored ones
+// too. It is "" where no snapshot can be taken, or an ignored folder may hide a change.
 func (w Work) TreeID(ctx context.Context, a Access) (string, error) {
 	return operate(ctx, w, a, func(op *operation) (string, error) {
-		if !op.inPlace() {
-			p, err := op.current(ctx)
-			return p.Tree, err
-		}
-		turns, err := op.turns()
-		if err != nil || len(turns) == 0 || turns[len(turns)-1].Inexact != "" {
+		var last turn
+		if op.inPlace() {
+			if err := record.Load(op.turnPath(op.lastTurn()), &last); err != nil || last.Inexact != "" {
+				return "", err
+			}
+		} else if err := op.needCheckout(); err != nil {
 			return "", err
 		}
-		defer op.depot.folders.lock(op.Source)()
-		taken, err := op.watchedFolder(&turns[len(turns)-1]).Take(ctx, snapshot.KeepIgnored)
-		if err != nil || len(taken.Unsaved) == 0 {
-			return taken.Tree, err
+		defer op.depot.folders.lock(op.root())()
+		taken, ignored, err := op.survey(ctx, &last)
+		if err != nil || len(ignored.Folders) > 0 {
+			return "", err
 		}
-		return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, taken.Tree, taken.Unsaved))), nil // fmt sorts a map
+		return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, taken.Tree, taken.Unsaved, ignored.Files))), nil // fmt sorts a map
+	})
+}
+
+// survey takes a snapshot of the child's folder, by the rules of a turn if it works in place. It needs the folder's lock.
+func (op *operation) survey(ctx context.Context, t *turn) (snapshot.Snapshot, snapshot.IgnoredSet, error) {
+	if op.inPlace() {
+		f := op.watchedFolder(t)
+		return f.Survey(ctx, func() (snapshot.Snapshot, error) { return f.Take(ctx, snapshot.KeepIgnored) })
+	}
+	return op.checkoutFolder().Survey(ctx, func() (snapshot.Snapshot, error) {
+		p, err := op.currentLocked(ctx)
+		return p.Snapshot, err
 	})
 }

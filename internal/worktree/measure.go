@@ -35,15 +35,7 @@ func (op *operation) measure(ctx context.Context, t *turn, written []string) err
 	if t.Opening.Refs.Head != "" {
 		reading.Go(func() error { return m.compareRepository(ctx) })
 	}
-	f := op.watchedFolder(t)
-	take := func() (snapshot.Snapshot, error) { return f.Take(ctx, snapshot.KeepIgnored) }
-	if !op.inPlace() {
-		f, take = op.checkoutFolder(), func() (snapshot.Snapshot, error) {
-			p, err := op.currentLocked(ctx)
-			return p.Snapshot, err
-		}
-	}
-	m.now, m.ignoredNow, err = f.Survey(ctx, take)
+	m.now, m.ignoredNow, err = op.survey(ctx, t)
 	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return err
 	}
