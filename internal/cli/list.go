@@ -53,7 +53,7 @@ func (a *app) listChildren(ctx context.Context, request api.StatusRequest) error
 	default:
 		a.notef(noChildren)
 	}
-	if resumable := slices.DeleteFunc(status.Children, func(r api.Result) bool { return !r.Resumable || r.Parent != "" }); len(resumable) == 1 {
+	if resumable := slices.DeleteFunc(status.Children, func(r api.Result) bool { return !r.Resumable || r.Parent != "" || r.Work == api.WorkUndone }); len(resumable) == 1 {
 		a.notef("One can be resumed: legate resume %s", resumable[0].ID)
 	} else if len(resumable) > 1 {
 		a.notef("%d can be resumed: legate resume ID, or in their project legate resume --all", len(resumable))

@@ -19,6 +19,9 @@ const resumeAge = 7 * 24 * time.Hour
 // Continue is what an agent is told after its work on a message was cut off.
 const Continue = "Your work was interrupted, through no fault of yours. Continue where you left off, without repeating what is done."
 
+// afterUndo is what it is told instead if that work has been taken back.
+const afterUndo = "Your work was interrupted, and your changes to the files have been undone since. Do the task again, from the files as they are now."
+
 // repeatMark goes before a message that the agent may get for the second time.
 const repeatMark = "This may not have reached you before an interruption. If it did, it is the same request, not a new one:"
 
@@ -143,7 +146,9 @@ func (e *Engine) resumeMessage(c *child, pending store.Pending) (Message, error)
 	}
 	unanswered, reacted, err := turnlog.Unanswered(e.store, c.Key, turn)
 	resumed := driver.Input{Schema: m.Input.Schema}
-	if reacted {
+	if reacted && e.snapshot(c).Work == api.WorkUndone {
+		resumed.Text = afterUndo
+	} else if reacted {
 		resumed.Text = Continue
 	}
 	if pending.Held && reacted {

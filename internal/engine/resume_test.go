@@ -98,6 +98,17 @@ func TestResumeAllFinishesWhatASignalCut(t *testing.T) {
 	equal(t, "the messages still kept", len(kept), 0)
 }
 
+func TestUndoneWorkIsResumedOnlyByNameAndFromItsStart(t *testing.T) {
+	r := newRepositoryRig(t, "")
+	child := r.ask("!write one.txt 1 !limit 2h")
+	_, err := r.Undo(t.Context(), r.user, child.ID, api.UndoRequest{Env: r.env})
+	must(t, err)
+	resumed, err := r.ResumeAll(t.Context(), r.user, api.ResumeRequest{Env: r.env})
+	must(t, err)
+	equal(t, "the children resumed", len(resumed.Results), 0)
+	r.wantDone(r.resume(child.ID), "have been undone")
+}
+
 func TestACorrectionJoinsAQueuedTask(t *testing.T) {
 	r := newRig(t, "limits: {concurrent: 1}")
 	ahead := r.busy(r.user, api.RunRequest{})

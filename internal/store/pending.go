@@ -60,7 +60,7 @@ func (s *Store) clearPending(key int64, number int) error {
 // Resumable returns the ids of a parent's children, or of the top-level ones,
 // that have a pending turn and were active since a time. The oldest is first.
 func (s *Store) Resumable(parent string, scope Scope, since time.Time) ([]string, error) {
-	where, args := scope.where(`key IN (SELECT child FROM turns WHERE cut OR held) AND parent = ? AND last_active >= ? AND work != 'discarded'`,
+	where, args := scope.where(`key IN (SELECT child FROM turns WHERE cut OR held) AND parent = ? AND last_active >= ? AND work NOT IN ('discarded', 'undone')`,
 		parent, since.UnixMilli())
 	return s.ids("SELECT id FROM children"+where+" ORDER BY key", args...)
 }
