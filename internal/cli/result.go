@@ -113,10 +113,9 @@ func nextSteps(r api.Result) []string {
 	switch {
 	case r.Work == api.WorkUnapplied:
 		steps = append(steps, "Its changes: legate diff|apply|discard "+r.ID)
-	case len(r.ChangedFiles) == 0 && r.Flow == "": // A resumed flow may land what an earlier turn changed.
-	case r.Work == api.WorkApplied:
+	case r.Work == api.WorkApplied: // A turn that changed nothing may land what an earlier one did.
 		steps = append(steps, "Its changes are applied. Take them back: legate undo "+r.ID)
-	case r.Work == api.WorkInPlace:
+	case r.Work == api.WorkInPlace && (len(r.ChangedFiles) > 0 || r.Flow != ""):
 		steps = append(steps, "Its changes: legate diff|undo "+r.ID)
 	}
 	if r.Resumable || r.Flow != "" { // A flow takes no message.

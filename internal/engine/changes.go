@@ -55,9 +55,14 @@ func (e *Engine) Apply(ctx context.Context, claimed api.Caller, ref string, requ
 		case err != nil:
 			return changes, err
 		case commits:
-			return e.commit(ctx, r, request)
+			changes, err = e.commit(ctx, r, request)
+		default:
+			changes, err = r.work.Apply(ctx, request.Version)
 		}
-		return r.work.Apply(ctx, request.Version)
+		if record.Check.Failed {
+			changes.Notices = append(changes.Notices, api.Noticef(api.NoticeNotChecked, "this work failed `%s` when that last ran", api.Line(record.Check.Command, 200)))
+		}
+		return changes, err
 	})
 }
 

@@ -1,8 +1,8 @@
 package engine_test
 
 import (
+	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -67,10 +67,7 @@ func TestACheckThatKeepsFailingFailsTheTurnAndHoldsForLaterOnes(t *testing.T) {
 }
 
 func TestAChangeToAnIgnoredFileIsChecked(t *testing.T) {
-	r := newRig(t, "limits: {repairs: 0}")
-	r.env = append(r.env, "PATH="+os.Getenv("PATH"))
-	must(t, exec.Command("git", "init", "--quiet", r.dir).Run())
-	r.write(filepath.Join(r.dir, ".gitignore"), ".env\n")
+	r := newRepositoryRig(t, ".env\n")
 	child := r.run(api.RunRequest{Task: "!write .env good", Check: "grep -q good .env"})
 	r.wantDone(child)
 	equal(t, "the runs after no change", r.send(child.ID, "!tool look").Check.Attempts, 0)
@@ -79,6 +76,25 @@ func TestAChangeToAnIgnoredFileIsChecked(t *testing.T) {
 	r.wantDone(r.send(child.ID, "!write .env good"))
 	r.wantFailed(r.send(child.ID, "!write .env bad !say FAILED: stuck"), api.TaskFailed)
 	r.wantFailed(r.send(child.ID, "!tool look"), api.CheckFailed) // the change was never checked
+}
+
+func TestAChangeInsideAnIgnoredFolderIsChecked(t *testing.T) {
+	r := newRepositoryRig(t, "dist/\n")
+	for _, worktree := range []bool{true, false} {
+		child := r.run(api.RunRequest{Task: "!write dist/app good", Check: "grep -q good dist/app", Worktree: worktree})
+		r.wantDone(child)
+		r.write(filepath.Join(cmp.Or(child.Worktree, r.dir), "dist/app"), "bad") // as by a command, which names no file
+		r.wantFailed(r.send(child.ID, "!tool build"), api.CheckFailed)
+	}
+}
+
+func TestApplyingWorkThatFailedItsCheckSaysSo(t *testing.T) {
+	r := newRepositoryRig(t, "")
+	child := r.run(api.RunRequest{Task: "!write a.txt bad", Check: "grep -q good a.txt", Worktree: true})
+	r.wantFailed(child, api.CheckFailed)
+	applied, err := r.Apply(t.Context(), r.user, child.ID, api.ApplyRequest{Env: r.env})
+	must(t, err)
+	r.wantNotice(api.Result{Notices: applied.Notices}, api.NoticeNotChecked, "grep -q good a.txt")
 }
 
 func TestACheckShowsAsTheStepAndMeetsTheTimeout(t *testing.T) {

@@ -187,7 +187,7 @@ func (op *operation) toUndo(ctx context.Context, o UndoOptions) (layers []step, 
 		notes = append(notes, "these files were skipped, since someone else may have changed them during the turn: "+listed(sets.Sorted(skipped)))
 	}
 	if len(uncovered) > 0 {
-		notes = append(notes, "these changed, but are ignored or too large, and stay as they are: "+listed(sets.Sorted(uncovered)))
+		notes = append(notes, "these were changed or deleted, but are ignored or too large, so no earlier version was kept: "+listed(sets.Sorted(uncovered)))
 	}
 	return layers, taken, notes, nil
 }

@@ -14,7 +14,7 @@ import (
 // These bound the snapshots of a child in place. Of a file past them only the stamp is kept.
 const (
 	MaxFile = 16 << 20
-	// maxNewFiles and maxNewBytes are for the untracked files that one snapshot adds.
+	// maxNewFiles and MaxNewBytes are for the untracked files that one snapshot adds.
 	maxNewFiles = 20_000
 	MaxNewBytes = 256 << 20
 	// maxPlainListing ends the search of a huge folder early.
