@@ -47,8 +47,6 @@ type Traits struct {
 	// Writable is the agent's own state. A path that ends in a separator is a
 	// folder, and is created if it is missing.
 	Writable []string
-	// Guarded lists the settings and hooks in that state, which no child should change.
-	Guarded []string
 	// Keys names the variables that hold this agent's API keys. AnyKey is set
 	// when it may use any provider's.
 	Keys   []string

@@ -48,7 +48,6 @@ func (p Program) home() string {
 func (p Program) Traits(can driver.Traits) driver.Traits {
 	can.Product, can.Env = p.Product.Name, p.Env
 	can.Writable = slices.Concat(product.ExpandAll(p.Product.State, p.home(), p.Getenv), p.Writable)
-	can.Guarded = product.ExpandAll(p.Product.Guarded, p.home(), p.Getenv)
 	can.Keys, can.AnyKey = slices.Concat(can.Keys, p.Product.Keys), can.AnyKey || p.Product.AnyKey
 	if p.Product.Resume != "" {
 		can.ResumeCommand = func(conversation string) string { return p.Product.Resume + " " + conversation }
