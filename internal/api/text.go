@@ -44,6 +44,14 @@ func Line(text string, limit int) string {
 	return string(line)
 }
 
+// Some lists up to most items, and counts the rest.
+func Some(items []string, most int) string {
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
 // Printable replaces control characters, other than newline and tab,
 // so that text from an agent stays text.
 func Printable(text string) string {

@@ -44,14 +44,8 @@ func cost(usage api.Usage) string {
 	return fmt.Sprintf("$%.2f", usage.CostUSD)
 }
 
-// some lists the first few items, and counts the rest.
-func some(items []string) string {
-	const most = 10
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}
+// some keeps a list short enough for a terminal.
+func some(items []string) string { return api.Some(items, 10) }
 
 // coded ends a message with its error's or notice's code.
 func coded[Code ~string](message string, code Code) string {

@@ -2,8 +2,6 @@ package landing
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"legate/internal/api"
 	"legate/internal/git"
@@ -113,11 +111,5 @@ func describeRefs(refs []git.RefChange) string {
 	return some(phrases)
 }
 
-// some lists the first items, and counts the rest.
-func some(items []string) string {
-	const most = 50
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}
+// some keeps a list short enough for a notice.
+func some(items []string) string { return api.Some(items, 50) }
