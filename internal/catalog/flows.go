@@ -65,11 +65,7 @@ func describeFlow(script string) api.Flow {
 func (v *View) Flow(name string) (api.Flow, error) {
 	m, skipped := v.find(flows, name)
 	if m.entry == nil || len(skipped) > 0 { // A farther flow of the same name may do something else.
-		var known []string
-		for _, m := range v.all(flows) {
-			known = append(known, m.name)
-		}
-		return api.Flow{}, v.notFound(api.InvalidInput, flows, name, skipped, known)
+		return api.Flow{}, v.notFound(api.InvalidInput, flows, name, skipped, v.names(flows))
 	}
 	flow := describeFlow(m.Body)
 	flow.Name, flow.Origin = m.name, m.origin()

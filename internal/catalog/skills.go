@@ -27,11 +27,7 @@ func (v *View) Skill(name string) (api.Skill, error) {
 	if m.entry != nil {
 		return m.skill(), nil
 	}
-	var known []string
-	for _, m := range v.all(skills) {
-		known = append(known, m.name)
-	}
-	return api.Skill{}, v.notFound(api.InvalidInput, skills, name, skipped, known)
+	return api.Skill{}, v.notFound(api.InvalidInput, skills, name, skipped, v.names(skills))
 }
 
 // Skills lists the skills that match the query's words, the best first, or all

@@ -193,6 +193,13 @@ func (v *View) notFound(code api.Code, k kind, name string, skipped, known []str
 	return api.Errorf(code, "there is no %s %q%s; `legate %ss` lists them%s", k, name, api.Suggest(name, known), k, unread)
 }
 
+func (v *View) names(k kind) (names []string) {
+	for _, m := range v.all(k) {
+		names = append(names, m.name)
+	}
+	return names
+}
+
 // Problems names each file that was skipped, with the cause, and each role of
 // the config that applies to nothing or takes a name in use.
 func (v *View) Problems() []string {
