@@ -2,7 +2,7 @@
 // gives them to a Runner, and stores one outcome for each.
 //
 // A turn is accepted in run.go, send.go or resume.go, waits in slots.go, is run
-// by turn.go and attempt.go, and ends in settle.go.
+// by turn.go, turnchanges.go and attempt.go, and ends in settle.go.
 //
 // Engine.mu guards all that is in memory. It is never held across a read or a
 // write of the disk, and a name that ends in Locked needs it held. Locks are

@@ -28,7 +28,7 @@ type Message struct {
 	Env     []string
 	Secrets policy.Secrets
 
-	// check and move are as in store.Terms, and request is the name of a request that has a key.
+	// check and move are as in store.Terms, and request is the request's key with its caller; see once.
 	check   *store.CheckRule
 	move    *store.Choice
 	request string

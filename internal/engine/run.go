@@ -97,7 +97,7 @@ func (e *Engine) checkRunnable(ctx context.Context, d *grant.Draft, m Message) e
 	return err
 }
 
-// create makes the last checks, stores the child and queues its first turn.
+// create makes the worktree and the last checks, stores the child and queues its first turn.
 func (e *Engine) create(ctx context.Context, who *caller, d *grant.Draft, m Message, received *landing.Received) (result api.Result, err error) {
 	if len(d.Lineage) > 0 {
 		_ = e.Paths.Nest(d.ID, d.Root()) // without links, as on Windows, nothing is hidden either

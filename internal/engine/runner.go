@@ -68,7 +68,7 @@ type Job struct {
 	Mentioned []string
 	// GitStore, if set, holds the git objects of the worktree that the child works in.
 	GitStore string
-	// Shelf, if set, is landing.Manager.Shelf.
+	// Shelf, if set, returns the folder of git objects that a repository's worktrees share; see landing.Manager.Shelf.
 	Shelf func(root string, hidden []string) string
 	// Reattached is set for a turn that an earlier daemon left running.
 	// Relayed is how much of its worker's log that daemon stored.

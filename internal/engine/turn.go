@@ -50,7 +50,7 @@ type turn struct {
 	// tried holds the agents that this turn has given up on, and rebound is set once it changed its binding.
 	tried   []string
 	rebound bool
-	// runs counts those on the current binding, and instead is as in Job.
+	// runs counts the Runs on the current binding, and instead is as in Job.
 	runs    int
 	instead string
 

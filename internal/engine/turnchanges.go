@@ -18,12 +18,12 @@ const maxRechecks = 3
 // Checkout implements Turn.
 func (t *turn) Checkout() *landing.Work { return t.engine.workOf(t.child, t.Env) }
 
-// workOnFiles is work, with what precedes and follows it in the child's folder.
+// workOnFiles takes the snapshot of the child's folder, does the work, and applies it if the grant says so.
 func (t *turn) workOnFiles() (outcome Outcome) {
 	e, c := t.engine, t.child
 	if c.In != "" {
-		if owner, err := e.hold(c.In); err == nil { // or beginChanges refuses
-			defer e.release(owner) // until then, prune leaves it alone
+		if owner, err := e.hold(c.In); err == nil { // if the folder's owner is gone, beginChanges refuses
+			defer e.release(owner) // prune leaves a held child alone
 		}
 	}
 	if err := t.beginChanges(); err != nil {

@@ -19,7 +19,7 @@ type Joined struct {
 	Base string
 }
 
-// planCheckout refuses choices of folder that contradict each other, and draws what follows from the rest.
+// planCheckout refuses choices of folder that contradict each other, and fills in what the rest imply, such as a worktree for Apply.
 func (d *Draft) planCheckout() error {
 	r := &d.Request
 	r.From = strings.TrimSpace(r.From)

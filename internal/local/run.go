@@ -67,7 +67,7 @@ func (r *run) progress() (result api.Result) {
 	return result
 }
 
-// answer gets an answer that fits the job's schema, with one repair.
+// answer gets the agent's answer. If the job has a schema, one that does not fit gets one repair.
 // Here and below, a message without text stands for the job's own.
 func (r *run) answer(ctx context.Context, message driver.Input) answer.Outcome {
 	for repaired := false; ; repaired = true {
