@@ -38,8 +38,6 @@ type Preset struct {
 	Check func(driver.Spec) ([]api.Notice, error)
 	// Prepare applies what the protocol cannot express.
 	Prepare func(driver.Spec) (Launch, error)
-	// PromptMeta returns the _meta of a prompt.
-	PromptMeta func(driver.Input) any
 	// Steer is set if the agent takes MethodSteer.
 	Steer bool
 	// CommandMarks has the characters with which the agent's own commands start.

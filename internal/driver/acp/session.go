@@ -99,12 +99,8 @@ func (s *session) prompt(turn *stdio.Turn, input driver.Input) {
 			turn.Emit(api.Event{Kind: api.EventModel, Text: s.model})
 		}
 	}
-	params := stdio.Object{"sessionId": s.id}
-	if s.preset.PromptMeta != nil {
-		params["_meta"] = s.preset.PromptMeta(input)
-	}
 	input.Text = stdio.AsText(stdio.WithPersona(s.persona, input.Text), s.preset.CommandMarks)
-	params["prompt"] = blocks(input)
+	params := stdio.Object{"sessionId": s.id, "prompt": blocks(input)}
 	s.Request("session/prompt", params, func(reply stdio.Message, err error) {
 		if err != nil {
 			turn.Fail(translate(err))
