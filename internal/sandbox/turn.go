@@ -1,10 +1,8 @@
 package sandbox
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"legate/internal/api"
@@ -98,14 +96,7 @@ func (c *Confined) exposedNotices() []api.Notice {
 }
 
 // some names the first few of a list.
-func some(items []string) string {
-	const few = 3
-	text := strings.Join(items[:min(few, len(items))], ", ")
-	if len(items) > few {
-		text += fmt.Sprintf(" and %d more", len(items)-few)
-	}
-	return api.Line(text, 600)
-}
+func some(items []string) string { return api.Line(api.Some(items, 3), 600) }
 
 // InPrivateTemp reports whether a write to the path stays in the child's own /tmp.
 func (t *Turn) InPrivateTemp(path string) bool { return t.process.layout.inPrivateTemp(path) }

@@ -21,7 +21,7 @@ const (
 )
 
 // Merge combines two descendants of base. If they conflict, merged is the file
-// with markers, or absent where there can be none. preferTheirs never conflicts.
+// with markers, or absent where there can be none. PreferTheirs never conflicts.
 func (s *Store) Merge(ctx context.Context, base, ours, theirs git.Version, flags ...string) (merged git.Version, clean bool, err error) {
 	switch {
 	case ours == base || ours == theirs:
