@@ -201,7 +201,7 @@ func TestSecondDaemonIsRefused(t *testing.T) {
 
 func TestDaemonExitsWhenItsStateIsDeleted(t *testing.T) {
 	s := serve(t)
-	must(t, os.RemoveAll(s.paths.State))
+	_ = os.RemoveAll(s.paths.State) // It fails if the daemon adds a file meanwhile, but the socket is gone.
 	select {
 	case <-s.ended:
 	case <-time.After(time.Minute):
