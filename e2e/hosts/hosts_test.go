@@ -150,7 +150,6 @@ func TestALinkedSettingsFileKeepsItsLinkAndComments(t *testing.T) {
 		{"claude", ".claude.json", `{"mine": "one", "mcpServers": {"other": {"command": "two", "args": ["three"]}}}`},
 		{"codex", ".codex/config.toml", "# one\n[mcp_servers.other] # two\ncommand = 'o'\n\n# three\n[tui]\nanimations = false\n"},
 		{"copilot", ".copilot/mcp-config.json", `{"mcpServers": {"one": {"type": "local", "command": "two", "args": ["three"]}}}`},
-		{"gemini", ".gemini/settings.json", "{\n  // one\n  \"mcpServers\": {\n    \"other\": {\"command\": \"two\"} // three\n  }\n}\n"},
 		{"opencode", ".config/opencode/opencode.json", "{\n  // one\n  \"mcp\": {\n    \"other\": {\"type\": \"local\", \"command\": [\"two\"]}, // three\n  },\n}\n"},
 	} {
 		t.Run(c.host, func(t *testing.T) {

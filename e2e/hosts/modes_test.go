@@ -21,9 +21,6 @@ func TestAReadOnlyModeHolds(t *testing.T) {
 		"gemini":   {"--skip-trust", "--allowed-mcp-server-names=legate", "--allowed-tools=mcp_legate_delegate", "--approval-mode=plan", "-p"},
 		"opencode": {"run", "--agent=plan"},
 	} {
-		if testing.Short() && host == "gemini" {
-			continue
-		}
 		t.Run(host, func(t *testing.T) {
 			w := harness.New(t, scripted.Turns{
 				"host-prompt": {scripted.MCP("legate", "delegate", object{"agent": "lean", "task": "child-task"}), scripted.Say("asked")},

@@ -178,15 +178,24 @@ func TestGeminiGetsKeysByNameOnly(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "")
 	t.Setenv("BANK_API_KEY", "sk-secret")
 	path := writeSettings(t, paths, ".gemini/settings.json",
-		`{"mcpServers": {"legate": {"command": "legate", "args": ["mcp"], "env": {"DEEPSEEK_API_KEY": "sk-secret"}}}}`)
+		`{"mcpServers": {"legate": {"command": "legate", "args": ["mcp"], "timeout": 7, "env": {"MINE": "1", "DEEPSEEK_API_KEY": "sk-secret"}}}}`)
 	_, err := Install(t.Context(), paths, "gemini", Options{})
 	must(t, err)
-	env, _ := installedEntry(t, paths, "gemini")["env"].(table)
-	extension := contents(t, keysExtensionFile(path))
-	if env["DEEPSEEK_API_KEY"] != nil || strings.Count(extension, "${") != 1 || !strings.Contains(extension, `"DEEPSEEK_API_KEY": "${DEEPSEEK_API_KEY}"`) {
-		t.Errorf("the settings hold %s, and the extension %s", contents(t, path), extension)
+	file := filepath.Join(paths.Home, ".gemini/extensions/legate/gemini-extension.json")
+	extension := contents(t, file)
+	for _, want := range []string{`"DEEPSEEK_API_KEY": "${DEEPSEEK_API_KEY}"`, `"MINE": "1"`, `"timeout": 7`, `"name": "legate"`} {
+		if !strings.Contains(extension, want) || strings.Count(extension, "${") != 1 || strings.Contains(extension, "sk-secret") {
+			t.Errorf("want %s and one reference in %s", want, extension)
+		}
 	}
-	if _, err = Uninstall(t.Context(), paths, "gemini", Options{}); err != nil || exists(filepath.Dir(keysExtensionFile(path))) {
+	if settings := contents(t, path); strings.Contains(settings, "legate") {
+		t.Errorf("Gemini CLI would start a second server from %s", settings)
+	}
+	t.Setenv("DEEPSEEK_API_KEY", "")
+	if again, err := Install(t.Context(), paths, "gemini", Options{}); err != nil || len(again.Steps) > 0 || !gemini().Info(paths).Installed {
+		t.Errorf("a second install gave %+v, %v", again, err)
+	}
+	if _, err = Uninstall(t.Context(), paths, "gemini", Options{}); err != nil || exists(filepath.Dir(file)) {
 		t.Errorf("uninstall gave %v, or left the extension", err)
 	}
 }
@@ -376,7 +385,7 @@ func TestTheVariablesOfHeadersPassHostsThatWithholdThem(t *testing.T) {
 	paths := emptyMachine(t)
 	t.Setenv("DOCS_TOKEN", "sk-secret")
 	writeSettings(t, paths, "legate/config.yaml", `mcp_servers: {docs: {url: "https://example.com", headers: {Authorization: "Bearer ${DOCS_TOKEN}"}}}`)
-	for host, file := range map[string]string{"codex": ".codex/config.toml", "gemini": ".gemini/extensions/legate-keys/gemini-extension.json"} {
+	for host, file := range map[string]string{"codex": ".codex/config.toml", "gemini": ".gemini/extensions/legate/gemini-extension.json"} {
 		_, err := Install(t.Context(), paths, host, Options{})
 		must(t, err)
 		if text := contents(t, filepath.Join(paths.Home, file)); !strings.Contains(text, "DOCS_TOKEN") || strings.Contains(text, "sk-secret") {

@@ -27,8 +27,6 @@ type mcpHost struct {
 	entry func(config.Paths, Server) table
 	// defaults are set unless the user has set them.
 	defaults []setting
-	// withholdsKeys is set for Gemini CLI; see referToKeys.
-	withholdsKeys bool
 	// note is shown after an install.
 	note string
 }
@@ -55,34 +53,24 @@ func (h mcpHost) Info(paths config.Paths) Info {
 	_, missing := exec.LookPath(h.Program)
 	info := Info{Name: h.Name(), Title: h.Title, Found: missing == nil}
 	if file, err := h.open(paths); err == nil && startsLegate(file.entry()) {
-		info.Installed, info.Problem = true, h.problem(paths, file)
+		info.Installed, info.Problem = true, h.problem(file)
 	}
 	return info
 }
 
 // problem finds what has gone wrong with an entry since it was installed.
-func (h mcpHost) problem(paths config.Paths, file *settings) string {
+func (h mcpHost) problem(file *settings) string {
 	command := commandOf(file.entry())
-	again := fmt.Sprintf("run `legate install %s` again", h.Name())
 	if _, err := exec.LookPath(command[0]); err != nil {
-		return fmt.Sprintf("%s starts %s, which cannot be run: %s", file.path, command[0], again)
-	}
-	if exposed := h.exposedKeys(paths, file.entry()); len(exposed) > 0 {
-		return fmt.Sprintf("%s holds the value of %s, or a reference that `%s mcp add` would replace with it: %s", file.path, strings.Join(exposed, ", "), h.Program, again)
+		return fmt.Sprintf("%s starts %s, which cannot be run: %s", file.path, command[0], h.installAgain())
 	}
 	if missing := h.missingDefaults(file); len(missing) > 0 {
-		return fmt.Sprintf("%s lacks %s: %s", file.path, strings.Join(missing[0].path, "."), again)
+		return fmt.Sprintf("%s lacks %s: %s", file.path, strings.Join(missing[0].path, "."), h.installAgain())
 	}
 	return ""
 }
 
-func (h mcpHost) exposedKeys(paths config.Paths, entry table) []string {
-	if !h.withholdsKeys {
-		return nil
-	}
-	env, _ := entry[h.MCP.EnvKey].(table)
-	return keysIn(paths, env)
-}
+func (h mcpHost) installAgain() string { return "run `legate install " + h.Name() + "` again" }
 
 func (h mcpHost) missingDefaults(file *settings) []setting {
 	return slices.DeleteFunc(slices.Clone(h.defaults), func(s setting) bool { return file.at(s.path...) != nil || !file.accepts(s.path) })
@@ -93,6 +81,10 @@ func (h mcpHost) Install(paths config.Paths, server Server) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	return h.installIn(file, paths, server)
+}
+
+func (h mcpHost) installIn(file *settings, paths config.Paths, server Server) (Plan, error) {
 	old := file.entry()
 	if old != nil && !startsLegate(old) {
 		return Plan{}, api.Errorf(api.InvalidInput, "%s already has another server named %s: rename or remove it, and install again", file.path, entryName)
@@ -100,9 +92,6 @@ func (h mcpHost) Install(paths config.Paths, server Server) (Plan, error) {
 	plan := Plan{Notes: server.dropped(commandOf(old))}
 	if block := option(commandOf(old), "--block"); block != "" { // Only the user sets this.
 		server.Args = slices.Concat(server.Args, []string{"--block", block})
-	}
-	if h.withholdsKeys {
-		plan.Steps = referToKeys(paths, file.path, h.exposedKeys(paths, old))
 	}
 	edits, err := h.edit(paths, server, file)
 	if err != nil {
@@ -150,9 +139,6 @@ func (h mcpHost) Uninstall(paths config.Paths, _ Options) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
-		if h.withholdsKeys {
-			plan.Steps = append(plan.Steps, removeKeysExtension(path)...)
-		}
 		if entry := file.entry(); !startsLegate(entry) {
 			if entry != nil {
 				plan.Notes = append(plan.Notes, fmt.Sprintf("The server named %s in %s is another program, so it stays.", entryName, path))
@@ -197,9 +183,8 @@ func (h mcpHost) open(paths config.Paths) (*settings, error) {
 func (h mcpHost) changes(paths config.Paths, server Server, old table) table {
 	entry, env := h.entry(paths, server), table{}
 	oldEnv, _ := old[h.MCP.EnvKey].(table)
-	dropped := slices.Concat(locators, h.exposedKeys(paths, old))
 	for name, value := range oldEnv {
-		if !slices.Contains(dropped, name) {
+		if !slices.Contains(locators, name) {
 			env[name] = value
 		}
 	}

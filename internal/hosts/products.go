@@ -37,14 +37,6 @@ func copilot() mcpHost {
 	}
 }
 
-func gemini() mcpHost {
-	return mcpHost{
-		Product:       product.Named("gemini"),
-		entry:         func(_ config.Paths, s Server) table { return table{"command": s.Program, "args": list(s.Args)} },
-		withholdsKeys: true,
-	}
-}
-
 func opencode() mcpHost {
 	return mcpHost{
 		Product: product.Named("opencode"),
