@@ -78,16 +78,15 @@ func (c *Client) Call(ctx context.Context, method, path string, body, reply any)
 // Stream sends body as JSON and returns the answer unread, for the caller to close.
 // It repeats only a request that the daemon is known not to have acted on.
 func (c *Client) Stream(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
-	var payload bytes.Buffer
+	var payload []byte
 	if body != nil {
-		encoder := json.NewEncoder(&payload)
-		encoder.SetEscapeHTML(false) // Escaped markup is six times as long, and could pass the daemon's limit.
-		if err := encoder.Encode(body); err != nil {
+		var err error
+		if payload, err = api.Encode(body); err != nil {
 			return nil, api.Errorf(api.InvalidInput, "the request cannot be sent: %v", err)
 		}
 	}
 	ctx, stop := c.watched(ctx)
-	answer, err := c.send(ctx, method, path, payload.Bytes())
+	answer, err := c.send(ctx, method, path, payload)
 	if err != nil {
 		stop()
 		return nil, err

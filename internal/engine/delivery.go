@@ -40,7 +40,7 @@ func (e *Engine) messagePath(id string, turn int, state messageState) string {
 // saveMessage writes an unsent message. If the store has all of it, the file need not outlast a power cut, and is not synced.
 func (e *Engine) saveMessage(id string, turn int, input driver.Input, inStore bool) error {
 	path := e.messagePath(id, turn, unsent)
-	data, err := json.Marshal(savedMessage{input})
+	data, err := api.Encode(savedMessage{input})
 	switch {
 	case err != nil:
 	case inStore:

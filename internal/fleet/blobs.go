@@ -39,7 +39,7 @@ func transferTime(size int) time.Duration {
 
 // seal returns a value as a message: its JSON, or if that is large a blob's name in quotes.
 func (l *Link) seal(ctx context.Context, value any) ([]byte, error) {
-	data, err := json.Marshal(value)
+	data, err := api.Encode(value)
 	if err != nil || len(data) <= maxInline {
 		return data, err
 	}
