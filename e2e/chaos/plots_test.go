@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"fmt"
 	"slices"
 
 	"legate/internal/api"
@@ -155,7 +156,11 @@ func (s *story) applyAfter(mend func(), flags ...string) {
 }
 
 // commitDrafts is the way out when the child's commit would take in the user's uncommitted lines.
-func (s *story) commitDrafts() { _ = s.project.commit() }
+func (s *story) commitDrafts() {
+	if err := s.project.commit(); err != nil { // The disk may be full, or legate may hold the index.
+		s.transcript = append(s.transcript, fmt.Sprint("the user's commit: ", err))
+	}
+}
 
 // secondThoughts may take landed work back, and may then want it after all.
 func (s *story) secondThoughts() {

@@ -233,14 +233,20 @@ func TestAFolderThatIsNoRepository(t *testing.T) {
 	r := newRig(t, "rm -rf .git; mkdir node_modules; echo | tee gone node_modules/m")
 	c := r.inPlace()
 	c.begin()
-	before, err := c.work().TreeID(t.Context(), r.access)
-	r.must(err)
 	c.do("rm gone; echo >new; echo 2 >node_modules/m")
 	r.same(c.end().Files, "gone", "new")
+	if id, err := c.work().TreeID(t.Context(), r.access); id != "" || err != nil {
+		t.Errorf("with an ignored folder the tree is %q, %v", id, err)
+	}
+	r.user("rm -r node_modules")
 	changed, _ := c.work().TreeID(t.Context(), r.access)
 	c.undo()
-	if undone, _ := c.work().TreeID(t.Context(), r.access); before == "" || changed == before || undone != before {
-		t.Errorf("the trees are %q, %q and %q", before, changed, undone)
+	undone, _ := c.work().TreeID(t.Context(), r.access)
+	if c.redo(); changed == "" || undone == changed {
+		t.Errorf("the trees are %q and %q", changed, undone)
+	}
+	if redone, _ := c.work().TreeID(t.Context(), r.access); redone != changed {
+		t.Errorf("the same files are %q and %q", changed, redone)
 	}
 
 	r.user("mkdir ../large; cd ../large; for n in $(seq 17); do truncate -s 16M $n; done")
