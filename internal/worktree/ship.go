@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -54,19 +55,32 @@ func (w Work) Ship(ctx context.Context, a Access, o ShipOptions) (Outcome, error
 				return Outcome{}, err
 			}
 		}
-		r, err := op.newReplay(ctx, o, p)
-		if err != nil {
-			return Outcome{}, err
+		for try := 1; ; try++ {
+			if out, err := op.ship(ctx, o, p); !errors.Is(err, errBranchMoved) || try == maxReplays {
+				return out, err
+			}
 		}
-		if conflicts, err := r.run(ctx); err != nil || len(conflicts) > 0 {
-			return Outcome{Conflicts: conflicts}, cmp.Or(err, r.conflictError(conflicts))
-		}
-		out, err := r.publish(ctx, p)
-		if err == nil && !op.inPlace() {
-			out.Notes = append(out.Notes, op.leftBehind(ctx, p)...)
-		}
-		return out, err
 	})
+}
+
+// maxReplays bounds how often Ship follows a user who commits meanwhile.
+const maxReplays = 5
+
+var errBranchMoved = api.Errorf(api.Conflict, "nothing was changed, since the branch kept moving meanwhile: try again")
+
+func (op *operation) ship(ctx context.Context, o ShipOptions, p progress) (Outcome, error) {
+	r, err := op.newReplay(ctx, o, p)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if conflicts, err := r.run(ctx); err != nil || len(conflicts) > 0 {
+		return Outcome{Conflicts: conflicts}, cmp.Or(err, r.conflictError(conflicts))
+	}
+	out, err := r.publish(ctx, p)
+	if err == nil && !op.inPlace() {
+		out.Notes = append(out.Notes, op.leftBehind(ctx, p)...)
+	}
+	return out, err
 }
 
 // newReplay finds the ref to write, the commit to build on, and the work to put there.
@@ -231,11 +245,7 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		}
 	}
 	if r.options.Branch == "" {
-		staged, err := r.staged(ctx, r.repo, r.onto)
-		if err == nil {
-			j.Index, err = r.planIndex(r.onto, r.tip, staged, staged)
-		}
-		if err != nil {
+		if j.Index, err = r.planOwnIndex(ctx); err != nil {
 			return out, err
 		}
 	}
@@ -258,6 +268,19 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		out.Branch = strings.TrimPrefix(r.ref, git.BranchPrefix)
 	}
 	return out, err
+}
+
+// planOwnIndex plans how the user's index follows the new commits.
+func (r *replay) planOwnIndex(ctx context.Context) (indexMove, error) {
+	staged, err := r.staged(ctx, r.repo, r.onto)
+	now, refsErr := r.repo.Refs(ctx)
+	if err := cmp.Or(err, refsErr); err != nil {
+		return indexMove{}, err
+	}
+	if now.Commit() != r.onto || now.Head != r.user.refs.Head { // what the user has committed since would look staged
+		return indexMove{}, errBranchMoved
+	}
+	return r.planIndex(r.onto, r.tip, staged, staged)
 }
 
 func (r *replay) writeRefs(ctx context.Context, j *journal) (out Outcome, err error) {

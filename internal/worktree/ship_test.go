@@ -175,3 +175,19 @@ func TestSigning(t *testing.T) {
 	_, err := c.work().Ship(t.Context(), r.access, sign)
 	r.refused(err, api.InvalidInput, "signing failed")
 }
+
+// The signing program stands for a user who commits while the child's commits are made.
+func TestCommitFollowsABranchThatMovesMeanwhile(t *testing.T) {
+	r := newRig(t, lines+`f; `+commitAll+`ssh-keygen -q -t ed25519 -N '' -f ~/key
+		cat >~/sign <<-END
+			#!/bin/sh
+			mkdir ~/once && env -i HOME=$HOME PATH=$PATH sh -c 'cd $PWD; sed -i 9s/.*/mine/ f; git commit -qam mine --no-gpg-sign'
+			exec ssh-keygen "\$@"
+		END
+		chmod +x ~/sign; git config --global gpg.ssh.program ~/sign
+		git config gpg.format ssh; git config user.signingkey ~/key; git config commit.gpgsign true`)
+	c := r.checkout()
+	c.do("sed -i 1s/.*/child/ f")
+	c.ok(c.work().Ship(t.Context(), r.access, ShipOptions{Message: "theirs", Sign: true}))
+	r.prints(r.dir, "git log --format=%s; git status -s; cat f", "theirs mine change child 2 3 4 5 6 7 8 mine")
+}
