@@ -119,6 +119,10 @@ func (s *story) attempt(command string, flags ...string) (said report, struck bo
 // do is attempt for a command that must succeed. A try that was struck may have done the job, and the next is then refused.
 func (s *story) do(command string, flags ...string) report {
 	said, struck := s.attempt(command, flags...)
+	for tries := 0; said.says(api.Conflict, "try again") && tries < maxTries; tries++ { // The user saved or committed just then.
+		again, struckAgain := s.attempt(command, flags...)
+		said, struck = again, struck || struckAgain
+	}
 	if said.ID == "" && (!struck || !said.says(api.InvalidInput, "")) {
 		s.fail("%s was refused", command)
 	}
