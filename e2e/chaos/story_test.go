@@ -166,8 +166,9 @@ func (s *story) give(killAfter time.Duration, args ...string) report {
 }
 
 // finish goes on from a turn's report until the child is done, or its hopeless check has failed on whole work.
+// Faults may strike a long flow many times in a row.
 func (s *story) finish(said report) report {
-	for tries, deadline := 0, time.Now().Add(harness.Patience); tries < maxTries && time.Now().Before(deadline); {
+	for tries, deadline := 0, time.Now().Add(5*harness.Patience); tries < maxTries && time.Now().Before(deadline); {
 		switch {
 		case said.struck():
 			said = s.do("wait")
