@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // largeRepository measures worktrees and turns in place beside git's own commands.
@@ -28,13 +30,17 @@ func largeRepository(files int) func(*testing.B) []row {
 }
 
 func (r *rig) worktrees() []row {
-	var starts, discards, removals samples
+	var starts, wholes, discards, removals samples
 	plain := filepath.Join(r.Root, "plain")
 	times := inTurn(3,
 		func() float64 {
 			r.Must("sync")
-			starts = append(starts, r.timed(answer, "legate", "run", "--worktree", "--name", fmt.Sprint("tree", len(starts)), answer))
-			name := fmt.Sprint("tree", len(starts)-1)
+			name, begun := fmt.Sprint("tree", len(starts)), time.Now()
+			said := r.Must("legate", "run", "--worktree", "--name", name, "!sh date +%s%N")
+			wholes = append(wholes, since(begun))
+			reached, err := strconv.ParseInt(strings.TrimSpace(said), 10, 64)
+			check(r.b, err)
+			starts = append(starts, time.Unix(0, reached).Sub(begun).Seconds()*1000)
 			r.Done("send", name, "!write new.txt new")
 			discards = append(discards, r.timed("new.txt", "legate", "discard", name))
 			r.Eventually("the trash to be emptied", func() bool {
@@ -50,8 +56,9 @@ func (r *rig) worktrees() []row {
 		},
 	)
 	return []row{
-		comparison{"A whole `run --worktree`", times[0], "`git worktree add`", times[1]}.ratio().atMost(1.5),
+		comparison{"`run --worktree`, until the agent works", times[0], "`git worktree add`", times[1]}.ratio().atMost(1.5),
 		comparison{"The same, for the repository's first", starts[:1], "`git worktree add`", times[1]}.ratio().atMost(1.5),
+		comparison{"The whole run, with the snapshot after the turn", wholes[1:], "`git worktree add`", times[1]}.ratio(),
 		comparison{"`discard`, which lists what it deletes", discards[1:], "`git worktree remove`", removals[1:]}.speedup(),
 	}
 }

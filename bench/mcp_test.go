@@ -27,7 +27,11 @@ func throughMCP(b *testing.B) []row {
 	host := r.dial("legate", "mcp")
 	host.call("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}})
 	host.write(object{"method": "notifications/initialized"})
-	child := host.call("tools/call", object{"name": "delegate", "arguments": object{"task": answer}}).Get("structuredContent.id").Str
+	followUps := func(permission string) func() float64 {
+		child := host.call("tools/call", object{"name": "delegate", "arguments": object{"task": answer, "permission": permission}}).Get("structuredContent.id").Str
+		return host.timer("tools/call", object{"name": "send", "arguments": object{"id": child, "message": answer}}, "structuredContent.text", answer)
+	}
+	reader, writer := followUps("readonly"), followUps("workspace")
 
 	agent := r.dial(r.fake)
 	agent.call("initialize", object{"protocolVersion": 1})
@@ -35,13 +39,15 @@ func throughMCP(b *testing.B) []row {
 	r.settle()
 
 	times := inTurn(200,
-		host.timer("tools/call", object{"name": "send", "arguments": object{"id": child, "message": answer}}, "structuredContent.text", answer),
+		reader,
 		agent.timer("session/prompt", object{"sessionId": session, "prompt": []object{{"type": "text", "text": answer}}}, "stopReason", "end_turn"),
 		r.syncs(),
+		writer,
 	)
-	followUp := comparison{"Follow-up through MCP", times[0], "the agent directly", times[1]}.excess()
+	most := 3 + syncsPerTurn*times[2].median()
 	return []row{
-		followUp.atMost(3 + syncsPerTurn*times[2].median()),
+		comparison{"Follow-up through MCP, at `readonly`", times[0], "the agent directly", times[1]}.excess().atMost(most),
+		comparison{"The same at `workspace`, with its snapshot", times[3], "the agent directly", times[1]}.excess().atMost(most),
 		alone(fmt.Sprintf("A sync of the disk. That target is 3 ms and a turn's %d syncs", syncsPerTurn), times[2], "ms"),
 	}
 }

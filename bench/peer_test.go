@@ -28,6 +28,7 @@ func againstPeer(b *testing.B) []row {
 		func() float64 { defer ours.settle(); return ours.newChild() },
 		func() float64 { return theirs.timed(answer, "acpx", acpx("exec", answer)...) },
 		func() float64 {
+			defer ours.settle()
 			writes++
 			return ours.timed("written.txt", "legate", "send", "--json", writer.ID, fmt.Sprint("!write written.txt ", writes))
 		},

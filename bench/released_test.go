@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +19,8 @@ import (
 // againstRelease builds this checkout and the last release from empty caches, and compares the two.
 func againstRelease(b *testing.B) []row {
 	ours, theirs := buildFresh(b, ".."), buildFresh(b, harness.ReleasedSource(b))
-	times := inTurn(100, ours.version, theirs.version, ours.followUps(), theirs.followUps())
+	// Apart, or what a daemon does after a turn would slow one side's --version.
+	times := slices.Concat(inTurn(100, ours.version, theirs.version), inTurn(100, ours.followUps(), theirs.followUps()))
 	ratio := func(measure, unit string, now, before float64) row {
 		r := alone(measure, samples{now}, unit)
 		r.other, r.value, r.unit = "the release: "+samples{before}.in(unit), now/before, "times as much"

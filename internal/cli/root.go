@@ -61,8 +61,7 @@ func Main() int {
 	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, restore := signal.NotifyContext(context.Background(), signals...)
-	defer restore()
+	ctx, restore := signal.NotifyContext(context.Background(), signals...) // The exit needs no restore, which waits for another thread.
 	context.AfterFunc(ctx, func() { time.AfterFunc(signalRepeatWindow, restore) })
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
