@@ -72,7 +72,7 @@ func manyStreams(b *testing.B) []row {
 	r.Config(fmt.Sprintf("limits: {concurrent: %d, warm: %[1]d}", children))
 	var ids []string
 	for range children {
-		ids = append(ids, r.Done("run", answer).ID)
+		ids = append(ids, r.Done("run", "--permission", "readonly", answer).ID)
 	}
 	sendAll := func(message func() string) {
 		for _, id := range ids {
