@@ -119,7 +119,9 @@ func (s *story) attempt(command string, flags ...string) (said report, struck bo
 // do is attempt for a command that must succeed. A try that was struck may have done the job, and the next is then refused.
 func (s *story) do(command string, flags ...string) report {
 	said, struck := s.attempt(command, flags...)
-	for tries := 0; said.says(api.Conflict, "try again") && tries < maxTries; tries++ { // The user saved or committed just then.
+	// The user may just have saved or committed, or be between `git add` and `git commit`.
+	for tries := 0; (said.says(api.Conflict, "try again") || said.says(api.Conflict, "staged changes")) && tries < maxTries; tries++ {
+		s.commitDrafts()
 		again, struckAgain := s.attempt(command, flags...)
 		said, struck = again, struck || struckAgain
 	}
@@ -184,7 +186,7 @@ func (s *story) finish(said report) report {
 			s.noteCheckout(said)
 			return said
 		default:
-			if !s.awaitRoom() {
+			if !s.awaitRoom() && said.Error.Code != api.Interrupted {
 				tries++
 			}
 			if said.Resumable || said.Flow != "" {
@@ -195,7 +197,7 @@ func (s *story) finish(said report) report {
 			}
 		}
 	}
-	s.fail("the child never finishes")
+	s.fail("the child never finishes: %s", api.Tail(s.Legate("logs", said.ID).Stdout, 4000))
 	return said
 }
 

@@ -83,6 +83,18 @@ func (op *operation) staged(ctx context.Context, repo git.Repository, head strin
 	return entries, err
 }
 
+var errBranchMoved = api.Errorf(api.Conflict, "nothing was changed, since your branch has moved meanwhile: try again")
+
+// stagedAt is staged, but refuses once HEAD has left the commit: what the user has committed since would look staged.
+func (op *operation) stagedAt(ctx context.Context, repo git.Repository, head string) (map[string]entry, error) {
+	entries, err := op.staged(ctx, repo, head)
+	now, refsErr := repo.Refs(ctx)
+	if err = cmp.Or(err, refsErr); err == nil && now.Commit() != head {
+		return nil, errBranchMoved
+	}
+	return entries, err
+}
+
 // indexMove makes the user's index follow HEAD from one commit to another, either
 // of which may be "". It keeps what is staged, apart from the paths in Edits.
 type indexMove struct {
@@ -189,7 +201,7 @@ func (op *operation) moveIndex(ctx context.Context, repo git.Repository, move in
 // revertIndex adds to a journal the move that takes back what the layers staged or
 // unstaged, where that has not changed since. Its notes name the files that this affects.
 func (op *operation) revertIndex(ctx context.Context, repo git.Repository, from, to string, layers []step, j *journal) (made []entryChange, notes []string, err error) {
-	now, err := op.staged(ctx, repo, from)
+	now, err := op.stagedAt(ctx, repo, from)
 	if err != nil {
 		return nil, nil, err
 	}

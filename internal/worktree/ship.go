@@ -66,8 +66,6 @@ func (w Work) Ship(ctx context.Context, a Access, o ShipOptions) (Outcome, error
 // maxReplays bounds how often Ship follows a user who commits meanwhile.
 const maxReplays = 5
 
-var errBranchMoved = api.Errorf(api.Conflict, "nothing was changed, since the branch kept moving meanwhile: try again")
-
 func (op *operation) ship(ctx context.Context, o ShipOptions, p progress) (Outcome, error) {
 	r, err := op.newReplay(ctx, o, p)
 	if err != nil {
@@ -245,7 +243,11 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		}
 	}
 	if r.options.Branch == "" {
-		if j.Index, err = r.planOwnIndex(ctx); err != nil {
+		staged, err := r.stagedAt(ctx, r.repo, r.onto)
+		if err == nil {
+			j.Index, err = r.planIndex(r.onto, r.tip, staged, staged)
+		}
+		if err != nil {
 			return out, err
 		}
 	}
@@ -268,19 +270,6 @@ func (r *replay) publish(ctx context.Context, p progress) (out Outcome, err erro
 		out.Branch = strings.TrimPrefix(r.ref, git.BranchPrefix)
 	}
 	return out, err
-}
-
-// planOwnIndex plans how the user's index follows the new commits.
-func (r *replay) planOwnIndex(ctx context.Context) (indexMove, error) {
-	staged, err := r.staged(ctx, r.repo, r.onto)
-	now, refsErr := r.repo.Refs(ctx)
-	if err := cmp.Or(err, refsErr); err != nil {
-		return indexMove{}, err
-	}
-	if now.Commit() != r.onto || now.Head != r.user.refs.Head { // what the user has committed since would look staged
-		return indexMove{}, errBranchMoved
-	}
-	return r.planIndex(r.onto, r.tip, staged, staged)
 }
 
 func (r *replay) writeRefs(ctx context.Context, j *journal) (out Outcome, err error) {
