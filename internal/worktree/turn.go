@@ -176,13 +176,11 @@ func (op *operation) beginTurn(ctx context.Context, begun Turn) (err error) {
 
 func (op *operation) openInCheckout(ctx context.Context, t *turn, lineage []string) (err error) {
 	untouched := op.Untouched
-	t.Opening.Snapshot, t.Opening.Ignored, err = op.checkoutFolder().Survey(ctx, func() (snapshot.Snapshot, error) {
-		if untouched {
-			return snapshot.Snapshot{Tree: op.Base}, nil // git would read every file, since all are new
-		}
-		p, err := op.currentLocked(ctx)
-		return p.Snapshot, err
-	})
+	if untouched { // git would read every file, since all are new
+		t.Opening.Snapshot, t.Opening.Ignored, err = op.checkoutFolder().Survey(ctx, func() (snapshot.Snapshot, error) { return snapshot.Snapshot{Tree: op.Base}, nil })
+	} else {
+		t.Opening.Snapshot, t.Opening.Ignored, err = op.survey(ctx, t)
+	}
 	if err != nil || !untouched && slices.Equal(op.Lineage, lineage) {
 		return err
 	}

@@ -1,8 +1,6 @@
 package document
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
@@ -10,6 +8,8 @@ import (
 
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v4"
+
+	"legate/internal/api"
 )
 
 // EditJSON is Edit for JSON, which may have comments and trailing commas.
@@ -72,9 +72,6 @@ func renderJSON(node *yaml.Node) string {
 	case node.ShortTag() != "!!str":
 		return node.Value
 	}
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(node.Value) // a string always encodes
-	return strings.TrimSuffix(quoted.String(), "\n")
+	quoted, _ := api.Encode(node.Value) // a string always encodes
+	return strings.TrimSuffix(string(quoted), "\n")
 }
