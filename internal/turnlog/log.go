@@ -42,6 +42,8 @@ type Log struct {
 	secrets policy.Secrets
 	// held is the end of the last piece of text, which may be the start of a secret.
 	held api.Event
+	// acted is set once a tool call has followed the latest message.
+	acted bool
 
 	// mu is never held across a write, so reading the progress never waits for the disk.
 	mu       sync.Mutex
@@ -152,7 +154,20 @@ func (l *Log) write(event api.Event) (stored api.Event, visible bool) {
 		event.Text = api.Cut(event.Text, api.MaxEvent)
 	}
 	l.options.Store.Append(l.options.Key, event)
+	l.syncFirstCall(event)
 	return event, l.apply(event)
+}
+
+// syncFirstCall puts the first tool call after a message on disk before anyone sees it.
+// If a crash took that event, resume would repeat a message that the agent has acted on.
+func (l *Log) syncFirstCall(event api.Event) {
+	switch {
+	case event.Kind == api.EventMessage:
+		l.acted = false
+	case event.Kind == api.EventToolCall && event.Tool != api.ToolSetup && !l.acted:
+		l.acted = true
+		l.options.Store.Flush()
+	}
 }
 
 // Save writes a text to a file of this turn's, and returns its path.
