@@ -24,4 +24,11 @@ func TestAFlowsChildrenRunOnWorkers(t *testing.T) {
 	if f.Must("legate", "apply", reviewed.ID); f.ReadFile("c.txt") != "three" {
 		t.Errorf("the file is %q", f.ReadFile("c.txt"))
 	}
+
+	best := f.Done("run", "--flow", "best-of", "--on", "any", "--arg", "agents=fake,spare", "--check", "test -s d.txt",
+		`!if MACHINE=box write d.txt four !say {"winner": 2, "reason": "It is simpler."} !sleep 1ms`)
+	f.want(best, api.Done, "", "won. It is simpler.", "lost")
+	if f.Must("legate", "apply", best.ID); f.ReadFile("d.txt") != "four" {
+		t.Errorf("the file is %q", f.ReadFile("d.txt"))
+	}
 }
